@@ -83,6 +83,10 @@ def test_idle_sensors_that_pick_up_the_mains_say_nothing():
     assert not measured(hum).model_dump(exclude_none=True)
 
 
+def test_currents_that_are_all_not_numbers_are_a_sensor_problem():
+    assert "i_a and i_b and i_c are not numbers" in measured(phases() * np.nan).problem
+
+
 def test_auxiliaries_are_judged_even_beside_a_dead_accelerometer():
     (analysis,) = analysed(phases(unbalance=0.09), gain=0, limits=Limits(40, 52))
     result = analysis.results[0]

@@ -101,6 +101,13 @@ def test_a_stop_counts_no_hours_and_a_repaired_or_louder_motor_after_it_is_not_w
     assert stages(bench.run(50, 9)) == ["steady"]
 
 
+def test_wear_is_stale_while_the_sensor_is_dead_and_absent_while_it_is_off():
+    bench = Bench()
+    assert not bench.run(12)[-1].wear.stale
+    assert bench.run(3, -1000)[-1].wear.stale and bench.run(3, -60)[-1].wear is None
+    assert not bench.run(3)[-1].wear.stale
+
+
 def test_another_unit_starts_afresh():
     bench = Bench()
     bench.run(25), bench.run(20, 11)

@@ -12,7 +12,7 @@ from bearingwatch.pipeline.verdict import decide, disagreement
 from tests.support.signals import Rig, verdict
 
 HEALTHY = Assessment.clear("bearing", "Nothing.")
-BLIND = Assessment.cannot_judge("No speed.")
+BLIND = Assessment(unjudged="No speed.")
 OUTER = Assessment.found(PartFinding((Fault(condition="outer_race", score=3),), "Impacts."))
 
 

@@ -40,10 +40,11 @@ def _sensor_causes(result: Result) -> AlarmCauses:
 
 def _unwatched(result: Result) -> AlarmCauses:
     """A stop says nothing either way, so that the short runs of a blind bench still add up to an alarm."""
-    if result.condition != "not_assessed":
+    if result.condition != "not_assessed" and not result.unchecked:
         return {UNWATCHED_ALARM: None}
     if result.speed_state == "stopped":
         return {}
-    return {
-        UNWATCHED_ALARM: AlarmCause("warning", "not_assessed", f"It is not being watched. {result.reason}")
-    }
+    reason = f"It is not being watched. {result.reason}"
+    if result.condition != "not_assessed" or result.unassessed_cause == "unchecked":
+        reason = " ".join(result.unchecked.values())
+    return {UNWATCHED_ALARM: AlarmCause("warning", "not_assessed", reason)}

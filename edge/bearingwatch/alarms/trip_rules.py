@@ -72,6 +72,8 @@ class TripRules:
                 yield TripDemand("speed", speed.reason)
             elif self._needs_vibration and unwatched and self._has_come_off(result):
                 yield TripDemand("sensor", f"{channel} cannot be watched. {unwatched.reason}", channel)
+            elif unchecked := next(filter(None, map(result.unchecked.get, self._trips_on)), None):
+                yield TripDemand("sensor", f"{channel}: {unchecked}", channel)
 
     def _has_come_off(self, result: Result) -> bool:
         """Such a sensor passes the signal checks. Only a measured speed tells it from a bench at rest."""

@@ -31,7 +31,7 @@ FindingKind = Literal[
     "wear",
     "other",
 ]
-UnassessedCause = Literal["stopped", "no_data", "signal", "silent", "unit_changed", "undecided"]
+UnassessedCause = Literal["stopped", "no_data", "signal", "silent", "unit_changed", "undecided", "unchecked"]
 
 
 class Finding(Payload):
@@ -84,7 +84,9 @@ class Assessment:
     findings: tuple[Finding | PartFinding, ...] = ()
     # The alarms for which it looked and found no cause, each with a sentence that says what it saw.
     cleared: Mapping[str, str] = field(default_factory=dict)
-    unjudged: str = ""  # why it could not judge, in a sentence for the user
+    unjudged: str = ""  # why it could not judge, in a sentence for the user; another detector may stand in
+    # The alarms with a cause that it alone watches and could not check, each with a sentence that says why.
+    unchecked: Mapping[str, str] = field(default_factory=dict)
     # The signal is not that of a running machine. Only a part that an earlier detector named outweighs this.
     rejects_signal: bool = False
     published: Mapping[str, object] = field(default_factory=dict)  # fields of the `Result`, by name
@@ -101,9 +103,9 @@ class Assessment:
         return cls(cleared={alarm: reason})
 
     @classmethod
-    def cannot_judge(cls, reason: str) -> Self:
-        """Its alarms stay as they are."""
-        return cls(unjudged=reason)
+    def cannot_check(cls, alarm: str, reason: str) -> Self:
+        """No other detector may clear the alarm, and the channel cannot read healthy."""
+        return cls(unchecked={alarm: reason})
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,9 @@ class Result(Payload):
         default=None, description="The channel at the source, when all that this one shows is another's fault"
     )
     unassessed_cause: UnassessedCause | None = Field(default=None, description="Why it is `not_assessed`")
+    unchecked: dict[str, str] = Field(
+        default={}, description="Why a limit that is set could not be checked, by the alarm that it raises"
+    )
     severity: Severity = Field(
         description="The worst of its faults and findings; a fault alone is a `warning`"
     )

@@ -16,6 +16,9 @@ class Wear(Payload):
     """Growth since the unit was at its best. Hours are running hours, and null when time is not known."""
 
     stage: WearStage = Field(description="`growing` is a `warning`, and `severe` is `danger`")
+    stale: bool = Field(
+        default=False, description="The sensor gives no usable signal, so stage and growth are the last known"
+    )
     growth_db: float = Field(description="The level over the unit's own after run-in, at this speed and load")
     limit_db: float = Field(description="The growth at which it is `severe`")
     rate_db_per_hour: float | None = Field(default=None, description="The recent slope of `growth_db`")
@@ -39,6 +42,8 @@ class Wear(Payload):
 
 def wear_in_words(wear: Wear) -> str:
     """One or two sentences for a person."""
+    if wear.stale:
+        return f"Wear was {wear.stage}, at {wear.growth_db:.1f} dB, when it could last be measured."
     if wear.stage == "steady":
         return f"Wear is steady, at {wear.growth_db:.1f} dB."
     since = ""

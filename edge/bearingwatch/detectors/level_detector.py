@@ -129,7 +129,13 @@ class LevelDetector(Detector):
         elif comparison and comparison.state == "matches":
             cleared[BEARING_ALARM] = comparison.reason
         unjudged = silence or (comparison.reason if comparison and comparison.state == "not_learned" else "")
-        return Assessment(tuple(findings), cleared, unjudged, bool(silence), {"baseline": comparison})
+        return Assessment(
+            tuple(findings),
+            cleared,
+            unjudged,
+            rejects_signal=bool(silence),
+            published={"baseline": comparison},
+        )
 
     def _rises(
         self,

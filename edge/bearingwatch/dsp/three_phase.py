@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,7 +44,18 @@ def measure_currents(window: Block) -> Currents | None:
     phases = {row: each.name for row, each in enumerate(info.auxiliaries, len(info.channels)) if each.phase}
     if not phases:
         return None
-    harmonics = _harmonics(window, window.samples[list(phases)])
+    signals = window.samples[list(phases)]
+    broken = ~np.isfinite(signals.sum(axis=1))
+    signals[broken] = 0
+    currents = _measure(window, signals, list(phases.values()))
+    if broken.any():
+        names = " and ".join(compress(phases.values(), broken))
+        currents.problem = f"The samples of {names} are not numbers: check the sensor and its scale."
+    return currents
+
+
+def _measure(window: Block, signals: Signal, names: Sequence[str]) -> Currents:
+    harmonics = _harmonics(window, signals)
     if harmonics is None:
         return Currents()
     fundamentals = harmonics.phasors[:, 0]
@@ -57,8 +69,8 @@ def measure_currents(window: Block) -> Currents | None:
     if harmonics.phasors.shape[1] > 1:
         distortion = np.linalg.norm(harmonics.phasors[working, 1:]) / np.linalg.norm(sizes[working])
         currents.distortion_percent = _percent(float(distortion))
-    if len(phases) > 1:
-        unbalance, mismatch, currents.problem = _balance(fundamentals, working, list(phases.values()))
+    if len(names) > 1:
+        unbalance, mismatch, currents.problem = _balance(fundamentals, working, names)
         currents.unbalance_percent, currents.sensor_mismatch_percent = _percent(unbalance), _percent(mismatch)
     at_mains = any(abs(harmonics.frequency_hz / hz - 1) < 0.01 for hz in HUM_HZ)
     is_no_field = currents.problem or (currents.unbalance_percent or 0) > 50
@@ -108,7 +120,6 @@ def _unbalance_of_two(first: complex, second: complex) -> float:
 def _harmonics(window: Block, currents: Signal) -> _Harmonics | None:
     """None unless the strongest phase shows the electrical angle through the whole window."""
     rate_hz = window.info.sample_rate_hz
-    currents[~np.isfinite(currents.sum(axis=1))] = 0
     currents -= currents.mean(axis=1, keepdims=True)
     seconds = (knots_of(window) - window.start) / rate_hz
     # An open input may be the loudest, with nothing but noise.

@@ -42,6 +42,7 @@ HELP = {
     "velocity_rms_meters_per_second": "RMS velocity, 10 to 1000 Hz",
     "velocity_order_meters_per_second": "RMS velocity at once and twice shaft speed",
     "wear_stage": "0 steady, 1 growing, 2 severe",
+    "wear_stale": "1 while the sensor gives no usable signal, so that stage and growth are the last known",
     "wear_growth_db": "The level over the unit's own after run-in",
     "wear_limit_db": "The growth at which wear is severe",
     "wear_time_to_limit_seconds": "The `soonest` and `latest`. Absent unless the trend supports a forecast",
@@ -218,6 +219,7 @@ def _channel(result: Result) -> Iterator[Reading]:
 
 def _wear(wear: Wear, channel: dict[str, str]) -> Iterator[Reading]:
     yield "wear_stage", channel, wear.stage_code
+    yield "wear_stale", channel, int(wear.stale)
     yield "wear_growth_db", channel, wear.growth_db
     yield "wear_limit_db", channel, wear.limit_db
     for bound, hours in zip(("soonest", "latest"), wear.hours_to_limit or (), strict=False):

@@ -77,6 +77,7 @@ def _channel_fields(
         "findings": verdict.findings,
         "heard_from": verdict.heard_from,
         "unassessed_cause": verdict.unassessed_cause,
+        "unchecked": verdict.unchecked,
         "severity": verdict.severity,
         "level_severity": verdict.level_severity,
         "reason": verdict.reason,

@@ -56,6 +56,7 @@ class ChannelSummary:
     levels: MeanLevels = field(default_factory=MeanLevels)
     signal_problems: list[SignalProblem] = field(default_factory=list)
     speed_problem: str | None = None
+    unchecked: dict[str, str] = field(default_factory=dict)  # at any time
     wear: Wear | None = None  # the latest
     last_assessed: str | None = None  # its state
     has_run: bool = False
@@ -82,6 +83,7 @@ class ChannelSummary:
         self.levels.add(result.levels, result.duration_s)
         self.signal_problems += [each for each in result.signal_problems if each not in self.signal_problems]
         self.speed_problem = result.speed_problem or self.speed_problem
+        self.unchecked |= result.unchecked
         self.wear = result.wear or self.wear
         self.elapsed_s, self.end = self.elapsed_s + result.duration_s, result.time
         return is_best
@@ -105,6 +107,7 @@ class ChannelSummary:
             "levels": self.levels.levels(shown.levels.velocity_zone),
             "signal_problems": self.signal_problems,
             "speed_problem": self.speed_problem,
+            "unchecked": self.unchecked,
             "wear": self.wear,
             "assessed_share": round(share, 3),
             "unassessed_reason": self.states[unassessed].best.reason if unassessed else None,

@@ -1,7 +1,7 @@
 """Merges the detectors' assessments of one channel into one verdict. It knows no detector."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bearingwatch.core.conditions import PARTS, Condition, in_words
 from bearingwatch.core.evidence import Fault
@@ -32,6 +32,7 @@ class Verdict:
     findings: Sequence[Finding] = ()
     heard_from: str | None = None
     unassessed_cause: UnassessedCause | None = None
+    unchecked: Mapping[str, str] = field(default_factory=dict)
     causes: AlarmCauses = field(default_factory=dict)
     published: Mapping[str, object] = field(default_factory=dict)
 
@@ -43,6 +44,21 @@ class Verdict:
 
 
 def decide(assessments: Sequence[Assessment], unusable: Unassessed | None = None) -> Verdict:
+    """What one detector could not check, no other can vouch for."""
+    verdict = _weigh(assessments, unusable)
+    unchecked = {alarm: why for each in assessments for alarm, why in each.unchecked.items()}
+    if not unchecked:
+        return verdict
+    causes = {alarm: cause for alarm, cause in verdict.causes.items() if cause or alarm not in unchecked}
+    if verdict.condition == "no_fault_found":
+        reason = " ".join([*unchecked.values(), verdict.reason])
+        verdict = _no_verdict(Unassessed("unchecked", reason), causes, verdict.published)
+    else:
+        verdict = replace(verdict, reason=" ".join([verdict.reason, *unchecked.values()]))
+    return replace(verdict, causes=causes, unchecked=unchecked)
+
+
+def _weigh(assessments: Sequence[Assessment], unusable: Unassessed | None) -> Verdict:
     """Findings go by `_place`, and then an earlier detector comes before a later one."""
     for assessment in assessments:
         if any(isinstance(each, PartFinding) for each in assessment.findings):

@@ -32,7 +32,7 @@ class PlotPoint:
     @classmethod
     def of(cls, result: Result) -> Self:
         verdict, levels = (result.condition, result.severity), result.levels
-        growth_db = result.wear.growth_db if result.wear else None
+        growth_db = result.wear.growth_db if result.wear and not result.wear.stale else None
         return cls(
             result.channel, result.time, *verdict, levels.rms_g, levels.kurtosis, result.rpm, growth_db
         )

@@ -30,7 +30,7 @@ def show_wear(
         return
     page.heading("Wear")
     rows = [{"Channel": name, **_row(wear)} for name, wear in wears.items()]
-    severities = [_SEVERITIES[each.stage] for each in wears.values()]
+    severities = [_severity(each) for each in wears.values()]
     page.table(list(rows[0]), [list(row.values()) for row in rows], severities)
     traces = [
         {
@@ -58,9 +58,13 @@ def _line(place: Mapping[str, object], colour: str, **label: object) -> dict[str
     return {"type": "line", **place, "line": {"color": colour, "width": 1.5, "dash": "dash"}, "label": label}
 
 
+def _severity(wear: Wear) -> Severity:
+    return "unknown" if wear.stale and wear.stage == "steady" else _SEVERITIES[wear.stage]
+
+
 def _row(wear: Wear) -> dict[str, object]:
     return {
-        "Wear": wear.stage.capitalize(),
+        "Wear": f"Unknown, was {wear.stage}" if wear.stale else wear.stage.capitalize(),
         "Growth, dB": number(wear.growth_db, ".1f"),
         "Limit, dB": number(wear.limit_db, ".0f"),
         "Rate, dB/h": number(wear.rate_db_per_hour),

@@ -191,7 +191,7 @@ def _row(result: Result) -> tuple[Any, ...]:
         levels.kurtosis,
         levels.velocity_rms_mm_s,
         result.faults[0].score if result.faults else None,
-        result.wear.growth_db if result.wear else None,
+        result.wear.growth_db if result.wear and not result.wear.stale else None,
         *map(rms_by_part.get, PARTS),
         result.currents.unbalance_percent if result.currents else None,
         None,

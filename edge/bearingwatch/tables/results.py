@@ -68,6 +68,7 @@ _VERDICT = (
     *within(
         "wear",
         Column("stage", str),
+        Column("stale", bool),
         Column("growth_db", float),
         Column("rate_db_per_hour", float),
         Column("running_hours", float),

@@ -22,8 +22,6 @@ from bearingwatch.dsp.impulsiveness import STEP_BINS
 from bearingwatch.dsp.orders import Lines
 from bearingwatch.dsp.peaks import PLAIN_HEIGHT
 
-USUAL_SLIP = 0.015
-DOUBTFUL_DEPTH = 0.1  # of a line; the hum of a healthy drive modulates less
 LOW_END_HZ = (0.0, float(NARROWEST_BINS))
 
 CHECK_SETUP = "Check the bearing's name, the speed and the tach's pulses a revolution; then the bearing."
@@ -69,7 +67,8 @@ def not_assessed(reason: str) -> BearingDiagnosis:
     return BearingDiagnosis(Envelope(condition="not_assessed", reason=reason))
 
 
-def describe(look: Look, decision: Decision) -> BearingDiagnosis:
+def describe(look: Look, decision: Decision, doubt: str | None = None) -> BearingDiagnosis:
+    """`doubt` is why the bearing cannot be called healthy, though no damage was found."""
     spectrum, peaks = look.envelope.spectrum, look.envelope.peaks
     shown = [*decision.named, *filter(None, [decision.unnamed]), *look.survey.parts]
     band = shown[0].band if shown else int(spectrum.heights[:, peaks.pooled.argmax()].argmax())
@@ -90,7 +89,7 @@ def describe(look: Look, decision: Decision) -> BearingDiagnosis:
         envelope = Envelope(condition="abnormal", reason=impacts.reason, band_hz=band_hz)
     elif look.unnamed:
         envelope = Envelope(condition="not_assessed", reason=look.unnamed, band_hz=band_hz)
-    elif doubt := _mains_doubt(look):
+    elif doubt:
         envelope = Envelope(condition="not_assessed", reason=doubt, band_hz=band_hz)
     else:
         envelope = Envelope(condition="no_fault_found", reason=_healthy_reason(look), band_hz=band_hz)
@@ -223,21 +222,6 @@ def _impacts(look: Look, decision: Decision) -> Finding | None:
         depth=round(depth, 2),
         rms_g=_rms_g(look, band, depth),
     )
-
-
-def _mains_doubt(look: Look) -> str | None:
-    """A deep line that is both the mains' and at a part's order: nothing tells whose it is."""
-    envelope, peaks = look.envelope, look.envelope.peaks
-    deep = (peaks.heights > PLAIN_HEIGHT) & (peaks.powers.max(axis=0) > DOUBTFUL_DEPTH**2)
-    for order in peaks.orders[deep & envelope.on_mains & ~envelope.on_shaft].tolist():
-        for bearing in look.bearings:
-            for part, own in bearing.by_part().items():
-                if abs(order / own - 1) < USUAL_SLIP:
-                    return (
-                        f"Impacts at {order * look.shaft_hz:.0f} a second could be the mains' or the "
-                        f"{in_words(part)}'s. Change the speed by a few percent, or set machine.mains_hz."
-                    )
-    return None
 
 
 def _healthy_reason(look: Look) -> str:

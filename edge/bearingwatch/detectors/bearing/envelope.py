@@ -12,8 +12,9 @@ from bearingwatch.detectors.bearing.cursors import TOLERANCE, UNREFINED_TOLERANC
 from bearingwatch.detectors.bearing.decision import Calibration, Decision, decide
 from bearingwatch.detectors.bearing.demodulation import Segment
 from bearingwatch.detectors.bearing.diagnosis import BearingDiagnosis, Look, describe, not_assessed
-from bearingwatch.detectors.bearing.interference import is_steady, locked_to_mains, locked_to_shaft
+from bearingwatch.detectors.bearing.interference import is_steady, locked_to_shaft, mains_lines_hz
 from bearingwatch.detectors.bearing.lines import known_lines
+from bearingwatch.detectors.bearing.mains import MainsLines
 from bearingwatch.detectors.bearing.memory import Memory
 from bearingwatch.detectors.bearing.refinement import speed_ratio
 from bearingwatch.detectors.bearing.survey import (
@@ -46,7 +47,7 @@ class EnvelopeDetector:
     """Keeps a channel's last few seconds, and judges them as often as their verdict may change."""
 
     def __init__(self, setup: ChannelSetup) -> None:
-        self._setup = setup
+        self._setup, self._mains = setup, MainsLines()
         self.forget(interrupted=False)
 
     def forget(self, interrupted: bool = True) -> None:
@@ -86,7 +87,8 @@ class EnvelopeDetector:
         return self._conclude(whole, decide(whole.survey, self._setup.calibration, self._decision))
 
     def _conclude(self, seen: Look, decision: Decision) -> BearingDiagnosis:
-        last, diagnosis = self._diagnosis, describe(seen, decision)
+        doubt = None if decision.is_damage else self._mains.doubt(seen.envelope, seen.bearings)
+        last, diagnosis = self._diagnosis, describe(seen, decision, doubt)
         self._settled = bool(last and last.envelope.condition == diagnosis.envelope.condition)
         self._decision, self._diagnosis, self._unjudged_s = decision, diagnosis, 0.0
         return diagnosis
@@ -110,12 +112,12 @@ def look(setup: ChannelSetup, memory: Memory, healthy: Lines | None) -> Look:
 
     def marked(spectrum: OrderSpectrum, lines: Peaks) -> MarkedSpectrum:
         """In orders of the bearing's own shaft."""
-        on_mains = locked_to_mains(lines, speeds_hz, setup.machine.mains_hz)
-        on_shaft = np.zeros_like(on_mains)
+        mains_hz = mains_lines_hz(lines, speeds_hz, setup.machine.mains_hz)
+        on_shaft = np.zeros(len(mains_hz), bool)
         for each in {ratio, own_ratio} if ratio else ():
             on_shaft |= locked_to_shaft(lines.at_speed(each), steady)
         return MarkedSpectrum(
-            spectrum.at_speed(own_ratio), lines.at_speed(own_ratio), on_shaft, on_mains, steady
+            spectrum.at_speed(own_ratio), lines.at_speed(own_ratio), on_shaft, mains_hz, steady
         )
 
     envelope = marked(envelopes, peaks)

@@ -29,14 +29,18 @@ def locked_to_shaft(peaks: Peaks, steady: bool) -> Mask:
     return np.asarray(near & (whole | (near & ~whole & (halves < 4)).any()))
 
 
-def locked_to_mains(peaks: Peaks, speeds_hz: Sequence[Speeds], mains_hz: int | None) -> Mask:
-    """Given the speeds in each window. Both 50 and 60 Hz count unless `mains_hz` says which."""
+def mains_lines_hz(peaks: Peaks, speeds_hz: Sequence[Speeds], mains_hz: int | None) -> Floats:
+    """The harmonic of the mains that each peak lies on, or 0, given the speeds in each window.
+
+    Both 50 and 60 Hz count unless `mains_hz` says which.
+    """
     bases_hz = np.outer([mains_hz] if mains_hz else [50, 60], MAINS_MULTIPLES).reshape(-1, 1, 1)
     slowest, fastest = _dwells(speeds_hz).T[:, :, None]
     harmonics = np.floor((peaks.orders + peaks.tolerances) * fastest / bases_hz)
-    on_line = harmonics * bases_hz >= (peaks.orders - peaks.tolerances) * slowest
+    lines_hz = harmonics * bases_hz
+    on_line = lines_hz >= (peaks.orders - peaks.tolerances) * slowest
     present = (on_line & (harmonics == 1)).any(axis=2, keepdims=True)
-    return np.asarray((on_line & present).any(axis=(0, 1)))
+    return np.asarray(lines_hz.max(axis=(0, 1), where=on_line & present, initial=0))
 
 
 def is_steady(speeds_hz: Sequence[Speeds]) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bearingwatch.core.bearings import FaultOrders
-from bearingwatch.core.stream import Signal
+from bearingwatch.core.stream import Floats, Signal
 from bearingwatch.detectors.bearing.combs import FIRST_HARMONICS, Comb, CombSearch
 from bearingwatch.detectors.bearing.cursors import JITTER, HarmonicCursors, Pattern, part_cursors
 from bearingwatch.dsp.orders import OrderSpectrum
@@ -30,9 +30,13 @@ class MarkedSpectrum:
     spectrum: OrderSpectrum
     peaks: Peaks
     on_shaft: Mask
-    on_mains: Mask
+    mains_hz: Floats  # the harmonic of the mains that each line lies on, or 0
     steady: bool  # the shaft held its speed
     known: Mask | None = None  # to a baseline, if there is one
+
+    @property
+    def on_mains(self) -> Mask:
+        return self.mains_hz > 0
 
     @property
     def interference(self) -> Mask:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from bearingwatch.core.currents import Currents
 from bearingwatch.core.findings import MACHINE_ALARM, Assessment, Finding
+from bearingwatch.core.limits import Limits
 from bearingwatch.core.stream import Auxiliary
 
 
@@ -30,11 +31,13 @@ def judge_currents(currents: Currents | None, limit_percent: float) -> Assessmen
     )
 
 
-def judge_auxiliary(auxiliary: Auxiliary, rms: float | None) -> Assessment | None:
-    """None when it has no limit, or no value."""
-    if not auxiliary.limits or rms is None:
-        return None
-    if not (reached := auxiliary.limits.reached(rms)):
+def _judge_auxiliary(auxiliary: Auxiliary, limits: Limits, rms: float | None) -> Assessment:
+    if rms is None:
+        return Assessment.cannot_check(
+            MACHINE_ALARM,
+            f"The limits of {auxiliary.name} cannot be checked, because its samples are not numbers.",
+        )
+    if not (reached := limits.reached(rms)):
         return Assessment()
     severity, limit = reached
     value, limit_text = (f"{each:.4g} {auxiliary.unit}".strip() for each in (rms, limit))
@@ -42,8 +45,6 @@ def judge_auxiliary(auxiliary: Auxiliary, rms: float | None) -> Assessment | Non
     return Assessment.found(Finding(kind="auxiliary", alarm=MACHINE_ALARM, severity=severity, reason=reason))
 
 
-def judge_auxiliaries(
-    auxiliaries: Sequence[Auxiliary], rms: Mapping[str, float | None]
-) -> dict[str, Assessment | None]:
-    """By name, for those that have limits."""
-    return {each.name: judge_auxiliary(each, rms[each.name]) for each in auxiliaries if each.limits}
+def judge_auxiliaries(auxiliaries: Sequence[Auxiliary], rms: Mapping[str, float | None]) -> list[Assessment]:
+    """One for each that has limits."""
+    return [_judge_auxiliary(each, each.limits, rms[each.name]) for each in auxiliaries if each.limits]

@@ -36,10 +36,7 @@ class MachineDetector(Detector):
         evidence: dict[object, Assessment | None] = {}
         if features.index == 0:
             evidence[judge_currents] = currents = judge_currents(common.currents, self._limit_percent)
-            for name, each in judge_auxiliaries(
-                self.watched.info.auxiliaries, common.auxiliaries_rms
-            ).items():
-                evidence[name] = each
+            evidence |= enumerate(judge_auxiliaries(self.watched.info.auxiliaries, common.auxiliaries_rms))
         evidence[VibrationFindings] = vibration  # last, since a winding fault explains a risen order
         judged = {source: each for source, each in evidence.items() if each}
         for source, each in judged.items():
@@ -54,4 +51,11 @@ class MachineDetector(Detector):
                 cleared[BEARING_ALARM] = f"{currents.cleared[MACHINE_ALARM]} {features.unusable.reason}"
             unjudged = "" if currents and not problem else problem or UNJUDGED_CURRENTS
         findings = tuple(finding for each in judged.values() for finding in each.findings)
-        return Assessment(findings, cleared, unjudged, replaces=vibration.replaces if vibration else ())
+        unchecked = " ".join(why for each in judged.values() for why in each.unchecked.values())
+        return Assessment(
+            findings,
+            cleared,
+            unjudged,
+            {MACHINE_ALARM: unchecked} if unchecked else {},
+            replaces=vibration.replaces if vibration else (),
+        )

@@ -65,9 +65,9 @@ class WearDetector(Detector):
             return self._not_running(common.context)
         if self._speed_is_measured and common.point.rpm and not isinstance(common.context, SnapshotContext):
             life.run(common.duration_s, common.point.rpm)
-        if "overload" in common.checks[features.index].problems:
-            return _assessment(life)
-        return Assessment(published={"wear": life.wear()})
+        is_overloaded = "overload" in common.checks[features.index].problems
+        findings = _assessment(life).findings if is_overloaded else ()
+        return Assessment(findings, published={"wear": life.wear(stale=True)})
 
     def _see_window(self, life: Life, features: ChannelFeatures, signature: Signature, level: Level) -> None:
         point = signature.point

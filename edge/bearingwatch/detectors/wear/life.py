@@ -114,15 +114,16 @@ class Life:
             return 0.0
         return max(self.onset_hours + OLD_SPALL_HOURS - self.hours, 0.0)
 
-    def wear(self) -> Wear:
+    def wear(self, stale: bool = False) -> Wear:
         rate = self.trend.rate_db_per_hour
         hours, time = (None, None) if self.stage == "steady" else (self.onset_hours, self.onset_time)
         return Wear(
             stage=self.stage,
+            stale=stale,
             growth_db=round(self.growth_db, 2),
             limit_db=self.limit_db,
             rate_db_per_hour=rate and round(rate, 4),
-            hours_to_limit=self._forecast(),
+            hours_to_limit=None if stale else self._forecast(),
             onset_hours=hours and round(hours, 5),
             onset_time=None if time is None else datetime.fromtimestamp(time, UTC),
             running_hours=self.hours and round(self.hours, 5),

@@ -97,6 +97,7 @@ RESULT = [
     Row("Levels/Baseline Change", "baseline.rms_change_db", DOUBLE, "dB"),
     Row("Wear/Stage", "wear.stage", STRING),
     Row("Wear/Stage Code", "wear.stage_code", INT64),
+    Row("Wear/Stale", "wear.stale", BOOLEAN),
     Row("Wear/Growth", "wear.growth_db", DOUBLE, "dB"),
     Row("Wear/Limit", "wear.limit_db", DOUBLE, "dB"),
     Row("Wear/Rate", "wear.rate_db_per_hour", DOUBLE, "dB/h"),

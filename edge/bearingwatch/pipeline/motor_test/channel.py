@@ -47,6 +47,7 @@ class ChannelTest:
         self._limits = [each for each in motor_type.limits if each.channel in (None, channel.name)]
         self._averager, self._silent_s = TrackAverager(), 0.0
         self._highest: dict[tuple[Limit, str], Cause] = {}  # of each overall level that has a limit
+        self._unchecked: Cause | None = None  # the first limit of the bench's that could not be checked
         self.sensor_failure: Cause | None = None
         if not channel.has_sensor:
             self.sensor_failure = invalid("sensor", "There is no vibration signal, so no bearing is judged.")
@@ -54,6 +55,8 @@ class ChannelTest:
     def add(self, result: Result, tracks: OrderTracks | None, at_s: float, loudest_g: float) -> float:
         """How far this window is over its limits, in dB. `loudest_g` is of the channels that hear it run."""
         self._check_sensor(result, at_s, loudest_g)
+        if result.unchecked and result.speed_state != "stopped" and not self._unchecked:
+            self._unchecked = invalid("coverage", " ".join(result.unchecked.values()), result.channel)
         excess_db = [ALARM_EXCESS_DB if result.severity in ALARMING else -np.inf, *self._overall_db(result)]
         for point, reference in zip(tracks.points, tracks.references, strict=True) if tracks else ():
             self._averager.add(point)
@@ -87,6 +90,8 @@ class ChannelTest:
             yield self.sensor_failure
         elif comparison and comparison.silent_s() >= SUSTAINED_S:
             yield invalid("sensor", "It is far quieter than a good motor: check the sensor's mounting.", name)
+        elif self._unchecked:
+            yield self._unchecked
         elif result.condition == "not_assessed" and result.speed_state != "stopped":
             yield invalid("coverage", result.reason, name)
         if not self.channel.units_known and any(each.rms_g or each.velocity_mm_s for each in self._limits):

@@ -15,7 +15,7 @@ export function showWear({ result: { wear } }) {
   const { stage, growth_db, limit_db, rate_db_per_hour, hours_to_limit, onset_hours, running_hours } = wear;
   show(
     $("wear"),
-    reading("Stage", isStale() ? "No live data" : words(stage)),
+    reading("Stage", isStale() ? "No live data" : wear.stale ? `Unknown, was ${stage}` : words(stage)),
     reading("Growth", growth_db.toFixed(1), `of ${limit_db.toFixed(0)} dB`),
     stage !== "steady" && rate_db_per_hour !== null && reading("Rate", figure(rate_db_per_hour), "dB/h"),
     onset_hours !== null && reading("Onset after", time(onset_hours)),
