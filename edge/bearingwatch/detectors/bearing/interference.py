@@ -13,6 +13,7 @@ Speeds = tuple[float, float]  # the shaft's slowest and fastest, in Hz
 # The mains itself, magnetic forces and rectifiers. The harmonics of each count when it is present.
 MAINS_MULTIPLES = (1, 2, 3, 6)
 DWELL = 0.05  # over a wider range of speed, a fixed frequency spreads too far to pass for a line
+BRIEF_DWELL_HZ = 0.5  # a line that comes from one window of the spectrum is placed only as well as that allows
 STEADY = 0.004  # the most that a drive which holds its speed changes it in one window
 
 
@@ -35,10 +36,11 @@ def mains_lines_hz(peaks: Peaks, speeds_hz: Sequence[Speeds], mains_hz: int | No
     Both 50 and 60 Hz count unless `mains_hz` says which.
     """
     bases_hz = np.outer([mains_hz] if mains_hz else [50, 60], MAINS_MULTIPLES).reshape(-1, 1, 1)
-    slowest, fastest = _dwells(speeds_hz).T[:, :, None]
-    harmonics = np.floor((peaks.orders + peaks.tolerances) * fastest / bases_hz)
+    dwells, slack_hz = _dwells(speeds_hz)
+    slowest, fastest = dwells.T[:, :, None]
+    harmonics = np.floor(((peaks.orders + peaks.tolerances) * fastest + slack_hz) / bases_hz)
     lines_hz = harmonics * bases_hz
-    on_line = lines_hz >= (peaks.orders - peaks.tolerances) * slowest
+    on_line = lines_hz >= (peaks.orders - peaks.tolerances) * slowest - slack_hz
     present = (on_line & (harmonics == 1)).any(axis=2, keepdims=True)
     return np.asarray(lines_hz.max(axis=(0, 1), where=on_line & present, initial=0))
 
@@ -48,9 +50,9 @@ def is_steady(speeds_hz: Sequence[Speeds]) -> bool:
     return all(fastest < (1 + STEADY) * slowest for slowest, fastest in speeds_hz)
 
 
-def _dwells(speeds_hz: Sequence[Speeds]) -> Floats:
-    """The ranges of speed that are narrow enough for a fixed frequency to make a line among the orders."""
+def _dwells(speeds_hz: Sequence[Speeds]) -> tuple[Floats, float]:
+    """The ranges of speed in which a fixed frequency makes a line among the orders, and its further error."""
     slowest, fastest = min(speeds_hz)[0], max(high for _, high in speeds_hz)
     if fastest < (1 + DWELL) * slowest:
-        return np.array([(slowest, fastest)])
-    return np.array([each for each in speeds_hz if is_steady([each])]).reshape(-1, 2)
+        return np.array([(slowest, fastest)]), 0.0
+    return np.array([each for each in speeds_hz if is_steady([each])]).reshape(-1, 2), BRIEF_DWELL_HZ
