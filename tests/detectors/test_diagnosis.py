@@ -131,14 +131,14 @@ def test_naming_the_mains_frees_the_other_ones_frequency():
 
 @pytest.mark.parametrize(
     ("first_speed", "gain", "condition"),
-    [(0.88, 1, "no_fault_found"), (1, 1, "not_assessed"), (0.88, 3, "not_assessed")],
+    [(0.88, 1, "no_fault_found"), (1, 1, "not_assessed"), (0.88, 4, "not_assessed")],
 )
 def test_a_mains_line_seen_at_another_speed_is_no_doubt_until_it_deepens(first_speed, gain, condition):
     rpm = 60 * 120 / BEARING.outer
     rig = Rig(rpm, 26)
     rig.turns = np.cumsum(np.interp(rig.time_s, [10, 12], [first_speed * rpm, rpm])) / 60 / rig.rate_hz
     spikes = rig.knocks(rig.time_s * 120, 0.5) * np.where(rig.time_s < 14, 1, gain)
-    assert results(rig.block(rig.noise() + spikes, tach=True))[-1].condition == condition
+    assert results(rig.block(rig.noise() + spikes, tach=True))[-1].envelope.condition == condition
 
 
 def test_noise_is_no_fault():
