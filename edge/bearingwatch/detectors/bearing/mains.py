@@ -7,12 +7,12 @@ import numpy as np
 from bearingwatch.core.bearings import FaultOrders
 from bearingwatch.core.conditions import in_words
 from bearingwatch.detectors.bearing.cursors import UNREFINED_TOLERANCE
-from bearingwatch.detectors.bearing.lines import GROWTH
 from bearingwatch.detectors.bearing.survey import MarkedSpectrum
 from bearingwatch.dsp.peaks import PLAIN_HEIGHT
 
 USUAL_SLIP = 0.015
 DOUBTFUL_DEPTH = 0.1  # of a line; the hum of a healthy drive modulates less
+DEEPER = 1.5  # a mains line's depth changes by up to a third with the speed and the load
 
 
 class MainsLines:
@@ -32,7 +32,7 @@ class MainsLines:
             known = self._depths.get(hz, 0.0)
             if slip > UNREFINED_TOLERANCE:
                 self._depths[hz] = max(known, depth)
-            elif slip < USUAL_SLIP and depth > max(DOUBTFUL_DEPTH, GROWTH * known):
+            elif slip < USUAL_SLIP and depth > max(DOUBTFUL_DEPTH, DEEPER * known):
                 doubt = doubt or (
                     f"Impacts at {hz:.0f} a second could be the mains' or the {in_words(part)}'s. "
                     "Change the speed by a tenth, or set machine.mains_hz."
