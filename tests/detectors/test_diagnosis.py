@@ -131,7 +131,7 @@ def test_naming_the_mains_frees_the_other_ones_frequency():
 
 @pytest.mark.parametrize(
     ("first_speed", "gain", "condition"),
-    [(0.88, 1, "no_fault_found"), (1, 1, "not_assessed"), (0.88, 3, "not_assessed")],
+    [(0.88, 1, "no_fault_found"), (1, 1, "not_assessed"), (0.88, 2, "not_assessed")],
 )
 def test_a_mains_line_seen_at_another_speed_is_no_doubt_until_it_deepens(first_speed, gain, condition):
     rpm = 60 * 120 / BEARING.outer
