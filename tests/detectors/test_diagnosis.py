@@ -1,11 +1,15 @@
 """What the envelope names, and what it must not, on signals whose make-up is known."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from bearingwatch.core.bearings import FaultOrders
 from bearingwatch.core.results import PARTS
 from bearingwatch.core.stream import Channel
+from bearingwatch.detectors.bearing.mains import MainsLines
+from bearingwatch.detectors.bearing.survey import MarkedSpectrum
 from tests.support.signals import BEARING, Rig, results, verdict, verdicts
 
 NEARLY_WHOLE = FaultOrders(3.05, 4.95, 3.99)
@@ -129,16 +133,24 @@ def test_naming_the_mains_frees_the_other_ones_frequency():
     assert verdict(block, machine={"mains_hz": 50}).condition == "outer_race"
 
 
-@pytest.mark.parametrize(
-    ("first_speed", "gain", "condition"),
-    [(0.88, 1, "no_fault_found"), (1, 1, "not_assessed"), (0.88, 2, "not_assessed")],
-)
-def test_a_mains_line_seen_at_another_speed_is_no_doubt_until_it_deepens(first_speed, gain, condition):
+@pytest.mark.parametrize(("first_speed", "condition"), [(0.88, "no_fault_found"), (1, "not_assessed")])
+def test_a_mains_line_seen_at_another_speed_is_no_doubt(first_speed, condition):
     rpm = 60 * 120 / BEARING.outer
     rig = Rig(rpm, 26)
     rig.turns = np.cumsum(np.interp(rig.time_s, [10, 12], [first_speed * rpm, rpm])) / 60 / rig.rate_hz
-    spikes = rig.knocks(rig.time_s * 120, 0.5) * np.where(rig.time_s < 14, 1, gain)
+    spikes = rig.knocks(rig.time_s * 120, 0.5)
     assert results(rig.block(rig.noise() + spikes, tach=True))[-1].envelope.condition == condition
+
+
+@pytest.mark.parametrize(("depth", "hz", "doubted"), [(0.2, 120, False), (0.25, 120, True), (0.2, 100, True)])
+def test_only_the_same_mains_line_at_about_its_known_depth_is_trusted(depth, hz, doubted):
+    def line(order, depth, hz):
+        peaks = SimpleNamespace(orders=[order], heights=np.array([99]), powers=np.array([[depth**2]]))
+        return MarkedSpectrum(None, peaks, np.array([False]), np.array([hz]), True)
+
+    lines = MainsLines()
+    assert not lines.doubt(line(4.1, 0.15, 120), [BEARING])
+    assert bool(lines.doubt(line(BEARING.outer, depth, hz), [BEARING])) == doubted
 
 
 def test_noise_is_no_fault():
