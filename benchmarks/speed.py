@@ -10,7 +10,7 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS
 import argparse
 import platform
 import time
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
@@ -34,6 +34,7 @@ RPM = 1790.0
 CHANNELS = 16
 WARM_UP_S = 10  # until the evidence covers its full span of revolutions, a second costs less than it will
 PEER_RECORD_S = 10
+PEER_REPEATS = 3  # in each of their processes, since the first pass is slower
 TEXTBOOK = "textbook envelope spectrum"
 TEXTBOOK_BAND_HZ = (2000, 6000)
 PEER_TARGET = 25
@@ -138,9 +139,9 @@ def textbook_ms(samples: Signal) -> float:
     return 1000 * (time.process_time() - start) / len(seconds)
 
 
-def peers_ms(samples: Signal, rounds: int) -> dict[str, float]:
+def peers_ms(samples: Signal) -> dict[str, float]:
     """Each peer's cost on whichever suits it better: one-second windows, or one long record."""
-    records = [*samples[:, :RATE_HZ], *samples] * rounds
+    records = [*samples[:, :RATE_HZ], *samples] * PEER_REPEATS
     costs = peer_costs(Case(record, RATE_HZ, RPM, find_bearing("6205")) for record in records)
     lengths_s = np.array([len(record) for record in records]) / RATE_HZ
     return {
@@ -157,22 +158,28 @@ def main() -> None:
     parser.add_argument("--no-scaling", action="store_true", help="skip other channel counts and durations")
     options = parser.parse_args()
 
-    def best(channels: int, duration_s: int, rounds: int = 1) -> Cost:
-        return min((whole_job(channels, duration_s) for _ in range(rounds)), key=lambda cost: cost.total)
-
     bench = SyntheticBench(scenario(CHANNELS))
     bench.read(WARM_UP_S * RATE_HZ)
     samples = bench.read(PEER_RECORD_S * RATE_HZ)[:CHANNELS]
-    ours = best(CHANNELS, options.seconds, options.rounds)
-    textbook = min(textbook_ms(samples) for _ in range(options.rounds))
-    peers = {} if options.no_peers else peers_ms(samples[:2], options.rounds)  # one damaged and one healthy
+    # A shared machine's speed drifts, so every round times every job.
+    runs, others = list[Cost](), defaultdict[str, list[float]](list)
+    for _ in range(options.rounds):
+        runs.append(whole_job(CHANNELS, options.seconds))
+        costs = {
+            TEXTBOOK: textbook_ms(samples),
+            "worst": whole_job(CHANNELS, options.seconds, worst=True).total,
+            "alone": whole_job(1, options.seconds).total,
+        }
+        costs |= {} if options.no_peers else peers_ms(samples[:2])  # one damaged and one healthy
+        for name, cost in costs.items():
+            others[name].append(cost)
+    ours, peers = min(runs, key=lambda cost: cost.total), {name: min(each) for name, each in others.items()}
+    textbook, worst, alone = (peers.pop(name) for name in (TEXTBOOK, "worst", "alone"))
 
     print(f"{platform.platform()}, Python {platform.python_version()}, one thread")
     print(f"CPU ms for a channel-second: {CHANNELS} channels at {RATE_HZ:,} Hz, a tach, {RPM:,.0f} rpm\n")
     for name, cost in ({"bearingwatch, the whole job": ours.total, TEXTBOOK: textbook} | peers).items():
         print(f"  {name:<36}{cost:8.2f}{cost / ours.total:8.1f}x")
-    worst = whole_job(CHANNELS, options.seconds, worst=True).total
-    alone = best(1, options.seconds, options.rounds).total
     print(f"\nAs a share of the {TEXTBOOK}")
     for name, cost, target in [
         ("as above", ours.total, USUAL_TARGET),
@@ -194,7 +201,7 @@ def main() -> None:
         print(f"\n{'Channels':>10}{'Seconds':>10}{'Whole job':>12}{'Simulator':>12}")
         sizes = [(channels, options.seconds) for channels in (1, 4, CHANNELS, 64, 128)]
         for channels, duration_s in [*sizes, (CHANNELS, 10 * options.seconds)]:
-            run = best(channels, duration_s)
+            run = whole_job(channels, duration_s)
             print(f"{channels:10}{duration_s:10}{run.total:12.2f}{run.simulator:12.2f}", flush=True)
         gain = speed_up_by_threads(64, options.rounds)
         print(f"\nOn the service's threads and {usable_cores()} cores, 64 channels are {gain:.2f}x as fast")

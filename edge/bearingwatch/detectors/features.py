@@ -115,4 +115,8 @@ class ChannelFeatures:
 
 def measurement(assessments: Iterable[Assessment], kind: type[T]) -> T | None:
     """The first of their measurements that has this type."""
-    return next((each for one in assessments for each in one.measurements if isinstance(each, kind)), None)
+    for assessment in assessments:
+        for each in assessment.measurements:
+            if isinstance(each, kind):
+                return each
+    return None

@@ -19,25 +19,30 @@ def measure_levels(
     if DEAD_SENSOR.intersection(check.problems):
         return Levels()
     rms, peak = finite(common.moments.rms[index]), finite(common.moments.peaks[index])
-    levels = Levels(
+    velocity = zone = None
+    tones: list[float | None] = [None, None]
+    if not (check.unusable or common.spans_units):
+        velocity = finite(features.group.shared(_velocities_mm_s)[features.row])
+        if machine_class and velocity is not None and channel.units_known:
+            zone = velocity_zone(velocity, machine_class)
+        if common.cells:
+            slowest_hz, fastest_hz = [hz * speed_ratio * channel.speed_ratio for hz in common.cells.speeds_hz]
+            tones = [
+                finite(
+                    tone_velocity_mm_s(features.group.spectrum, features.row, n * slowest_hz, n * fastest_hz)
+                )
+                for n in (1, 2)
+            ]
+    return Levels(
         rms_g=rms,
         peak_g=peak,
         crest_factor=peak / rms if peak and rms else None,
         kurtosis=finite(common.moments.kurtosis[index]),
+        velocity_rms_mm_s=velocity,
+        velocity_zone=zone,
+        shaft_1x_mm_s=tones[0],
+        shaft_2x_mm_s=tones[1],
     )
-    if check.unusable or common.spans_units:
-        return levels
-    levels.velocity_rms_mm_s = velocity = finite(features.group.shared(_velocities_mm_s)[features.row])
-    if machine_class and velocity is not None and channel.units_known:
-        levels.velocity_zone = velocity_zone(velocity, machine_class)
-    if common.cells:
-        slowest_hz, fastest_hz = (hz * speed_ratio * channel.speed_ratio for hz in common.cells.speeds_hz)
-        spectrum = features.group.spectrum
-        levels.shaft_1x_mm_s, levels.shaft_2x_mm_s = (
-            finite(tone_velocity_mm_s(spectrum, features.row, order * slowest_hz, order * fastest_hz))
-            for order in (1, 2)
-        )
-    return levels
 
 
 def group_band_levels_db(group: GroupFeatures) -> Floats:

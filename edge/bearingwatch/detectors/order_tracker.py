@@ -27,6 +27,7 @@ class OrderTracks:
 
     points: tuple[TrackPoint, ...]
     references: tuple[TrackReference | None, ...]  # for each point; None at a speed that is new
+    stand_out: tuple[bool, ...]  # whether each is over the lowest limit that any cause has
 
 
 class OrderTracker(Detector):
@@ -50,10 +51,14 @@ class OrderTracker(Detector):
         if not points:
             return Assessment()
         references = tuple(self._reference(features, point) for point in points)
+        over = tuple(
+            bool(each and stands_out(point, each)) for point, each in zip(points, references, strict=True)
+        )
         if not any(each.findings or each.rejects_signal for each in features.earlier):
-            for point, reference in zip(points, references, strict=True):
-                self._learn(point, reference)
-        return Assessment(measurements=(OrderTracks(points, references),))
+            for point, reference, is_over in zip(points, references, over, strict=True):
+                if not (is_over or (reference and reference.is_baseline)):
+                    self._learn(point)
+        return Assessment(measurements=(OrderTracks(points, references, over),))
 
     def _reference(self, features: ChannelFeatures, point: TrackPoint) -> TrackReference | None:
         if learned := features.common.context.track_reference(self.watched.info, features.index, point):
@@ -68,11 +73,9 @@ class OrderTracker(Detector):
         limits_db = expected.limits_db(point.averages, allowance)
         return TrackReference(expected, "what this unit has shown before", False, allowance, limits_db)
 
-    def _learn(self, point: TrackPoint, reference: TrackReference | None) -> None:
+    def _learn(self, point: TrackPoint) -> None:
         """Each speed's first seconds, and never what is over a limit, so that it cannot follow a fault."""
         shown = self._shown.cells.get(cell_of(point.rpm))
-        if shown and shown.duration_s >= FROZEN_S:
-            return
-        if reference is None or not (reference.is_baseline or stands_out(point, reference)):
+        if not shown or shown.duration_s < FROZEN_S:
             self._shown.add(point, FROZEN_S)
             self._stored = None

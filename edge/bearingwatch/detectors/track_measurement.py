@@ -19,6 +19,7 @@ from bearingwatch.detectors.tracks.columns import (
     to_power,
 )
 from bearingwatch.detectors.tracks.track import TrackPoint
+from bearingwatch.dsp.curve import slopes_at
 from bearingwatch.dsp.levels import band_levels_db, moments
 from bearingwatch.dsp.order_levels import (
     LEAST_REVOLUTIONS,
@@ -29,6 +30,7 @@ from bearingwatch.dsp.order_levels import (
     order_segments,
     true_speed_ratios,
 )
+from bearingwatch.dsp.rows import evenly
 from bearingwatch.dsp.spectrum import Spectrum, fade_edges
 
 FRAME_S = 0.125  # of the bands and impulsiveness on a ramp: it resolves 500 rpm at up to 2,000 rpm/s
@@ -44,12 +46,12 @@ def measure_tracks(group: GroupFeatures) -> list[list[TrackPoint]]:
         return [[] for _ in group.channels]
     window = common.window
     samples = shaft.knot_samples.clip(window.start, window.stop)
-    samples = samples[np.diff(samples, prepend=-1) > 0]
+    samples = samples[np.concatenate([[True], samples[1:] > samples[:-1]])]
     times_s, revolutions = (samples - window.start) / window.info.sample_rate_hz, shaft.revolutions(samples)
     if revolutions[-1] - revolutions[0] < LEAST_REVOLUTIONS:
         return [[] for _ in group.channels]
-    marks_s = np.linspace(0, common.duration_s, 1 + round(common.duration_s / FRAME_S))
-    rpm = 60 * np.gradient(np.interp(marks_s, times_s, revolutions), marks_s[1], edge_order=2).clip(0)
+    marks_s = evenly(0, common.duration_s, 1 + round(common.duration_s / FRAME_S))
+    rpm = 60 * slopes_at(marks_s, np.interp(marks_s, times_s, revolutions)).clip(0)
     waveforms, rate_hz = low_waveforms(spectrum, rpm.max() / 60 * (1 if shaft.tracked else 1.04))
 
     cell = cell_of(rpm.mean())
@@ -73,7 +75,7 @@ def _points(
 ) -> list[list[TrackPoint]]:
     """Neighbouring segments, averaged into about so many points. `rpm` is the speed at `marks_s`."""
     common, centres_s, info = group.common, segments.centres_s, group.common.window.info
-    bounds = np.linspace(0, len(centres_s), 1 + min(max(wanted, 1), len(centres_s))).round().astype(int)
+    bounds = evenly(0, len(centres_s), 1 + min(max(wanted, 1), len(centres_s))).round().astype(int)
     edges_s = np.concatenate([[0], (centres_s[1:] + centres_s[:-1]) / 2, [common.duration_s]])
     edges_rpm = np.interp(edges_s, marks_s, rpm).clip(LEAST_RPM)
     order_powers = np.square(np.abs(segments.values))

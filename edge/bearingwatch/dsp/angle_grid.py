@@ -7,9 +7,10 @@ import numpy as np
 
 from bearingwatch.core.stream import Block, Floats, Signal, StreamInfo
 from bearingwatch.dsp.orders import TOP_OF_GRID
-from bearingwatch.dsp.rows import running_sums
+from bearingwatch.dsp.rows import evenly, overlapping
 from bearingwatch.dsp.shaft import Shaft
 
+BLOCK_CELLS = 16
 USUAL_TOP_ORDER = 5.5  # a small ball bearing's inner race, for a channel whose bearing is not known
 
 
@@ -41,7 +42,7 @@ class AngleGrid:
     def lay(self, window: Block, shaft: Shaft) -> Cells:
         assert shaft.knot_samples is not None and shaft.knot_revolutions is not None
         rate_hz = window.info.sample_rate_hz
-        quarters = shaft.revolutions(np.linspace(window.start, window.stop, 5))
+        quarters = shaft.revolutions(evenly(window.start, window.stop, 5))
         cells = self._into_cell + (quarters[-1] - quarters[0]) * self._cells_per_rev
         edges = quarters[0] + (np.arange(round(cells) + 1) - self._into_cell) / self._cells_per_rev
         self._into_cell = cells - round(cells)
@@ -51,11 +52,22 @@ class AngleGrid:
 
 
 def average_between(signals: Signal, edges: Floats) -> Signal:
-    """The mean between neighbouring edges, given in samples: resampling that lets no noise fold in."""
-    edges = edges.clip(0, signals.shape[-1] - 1e-3)
-    whole = edges.astype(np.intp)
-    integral = running_sums(signals).take(whole, axis=-1)
-    integral -= signals.take(whole, axis=-1) * (whole + 1 - edges).astype(np.float32)
-    means = integral[..., 1:] - integral[..., :-1]
-    means *= (1 / np.maximum(edges[1:] - edges[:-1], 1e-3)).astype(np.float32)
-    return means
+    """The mean between neighbouring edges, given in samples: resampling that lets no noise fold in.
+
+    It is a product with a banded matrix, which is taken in blocks of a few cells.
+    """
+    (*rows, length), cells = signals.shape, len(edges) - 1
+    blocks = cells // BLOCK_CELLS + 1
+    places = np.arange(BLOCK_CELLS + 1) + np.arange(0, blocks * BLOCK_CELLS, BLOCK_CELLS)[:, None]
+    edges = np.minimum(np.maximum(edges, 0), length - 1e-3).take(places, mode="clip")
+    width = min(int((edges[:, -1] - edges[:, 0]).max()) + 2, length)
+    firsts = np.minimum(edges[:, 0].astype(np.intp), length - width)
+    # (blocks, edges, samples): the share of each sample that lies before each edge.
+    before = (edges - firsts[:, None]).astype(np.float32)[..., None] - np.arange(width, dtype=np.float32)
+    before.clip(0, 1, out=before)
+    weights = before[:, 1:] - before[:, :-1]
+    weights /= np.maximum(edges[:, 1:] - edges[:, :-1], 1e-3).astype(np.float32)[..., None]
+    pieces = overlapping(np.ascontiguousarray(signals).reshape(-1, length), width)[:, firsts]
+    means = np.empty((len(pieces), blocks, BLOCK_CELLS), np.float32)
+    np.matmul(pieces.swapaxes(0, 1), weights.swapaxes(1, 2), out=means.swapaxes(0, 1))
+    return means.reshape(*rows, -1)[..., :cells]

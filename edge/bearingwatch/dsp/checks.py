@@ -1,6 +1,8 @@
 """Tells a usable signal from a broken one."""
 
+import math
 from dataclasses import dataclass
+from operator import eq
 
 import numpy as np
 
@@ -47,10 +49,10 @@ def check_signals(window: Block) -> list[SignalCheck]:
     highs, lows = (extreme.reduceat(vibration, starts, axis=1) for extreme in (np.maximum, np.minimum))
     picks = np.sort(vibration[:, :: max(vibration.shape[1] // 64, 1)], axis=1)
     few_values = np.count_nonzero(picks[:, 1:] != picks[:, :-1], axis=1) < FEW_STEPS
-    checks = []
+    checks, bounds = [], [*starts.tolist(), vibration.shape[1]]
     for index, channel in enumerate(window.info.channels):
         flags = tuple(each for each in CARD_FLAGS if (index, each) in window.card_flags)
-        segments = _Segments(vibration[index], starts, highs[index], lows[index])
+        segments = _Segments(vibration[index], bounds, highs[index].tolist(), lows[index].tolist())
         checks.append(
             SignalCheck(flags, SIGNAL_PROBLEMS[flags[0]])
             if flags
@@ -62,26 +64,25 @@ def check_signals(window: Block) -> list[SignalCheck]:
 @dataclass(frozen=True)
 class _Segments:
     signal: Signal
-    starts: np.ndarray
-    highs: Signal
-    lows: Signal
+    bounds: list[int]
+    highs: list[float]
+    lows: list[float]
 
-    def count(self, extreme: float, extremes: Signal) -> int:
+    def count(self, extreme: float, extremes: list[float]) -> int:
         """Samples that equal the highest or the lowest."""
-        holding = np.flatnonzero(extremes == extreme)
-        stop = self.starts[holding[-1] + 1] if holding[-1] + 1 < len(self.starts) else None
-        return int(np.count_nonzero(self.signal[self.starts[holding[0]] : stop] == extreme))
+        first, stop = extremes.index(extreme), len(extremes) - extremes[::-1].index(extreme)
+        return int(np.count_nonzero(self.signal[self.bounds[first] : self.bounds[stop]] == extreme))
 
 
 def _check(segments: _Segments, channel: Channel, few_values: bool, rate_hz: float) -> SignalCheck:
-    signal, high, low = segments.signal, float(segments.highs.max()), float(segments.lows.min())
-    if not np.isfinite(high - low):
+    signal, high, low = segments.signal, max(segments.highs), min(segments.lows)
+    if not math.isfinite(sum(segments.highs) - sum(segments.lows)):
         return SignalCheck(("nan",), SIGNAL_PROBLEMS["nan"])
     if len(signal) < 32:
         return SignalCheck((), "There are too few samples.")
     if high == low:
         return SignalCheck(("flat",), SIGNAL_PROBLEMS["flat"])
-    if np.count_nonzero(segments.highs == segments.lows) >= DROPOUT_SEGMENTS:
+    if sum(map(eq, segments.highs, segments.lows)) >= DROPOUT_SEGMENTS:
         return SignalCheck(("flat",), "The signal drops out to a flat line: check its cable and connectors.")
 
     clipped, full_scale = 0, channel.full_scale_g

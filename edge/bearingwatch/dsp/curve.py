@@ -5,13 +5,21 @@ import numpy as np
 from bearingwatch.core.stream import Floats
 
 
+def slopes_at(x: Floats, y: Floats) -> Floats:
+    """Of the parabola through each point and its neighbours: as `np.gradient`, but quicker."""
+    spans = x[1:] - x[:-1]
+    chords = (y[1:] - y[:-1]) / spans
+    bends = (chords[1:] - chords[:-1]) / (x[2:] - x[:-2])
+    ends = chords[0] - bends[0] * spans[0], chords[-1] + bends[-1] * spans[-1]
+    return np.concatenate([ends[:1], chords[:-1] + bends * spans[:-1], ends[1:]])
+
+
 def rising_curve(x: Floats, y: Floats, at: Floats, reach: int = 3) -> Floats:
     """A smooth rising curve through three points or more, which is exact for a parabola.
 
     Beyond each end it follows the parabola through that end and the points up to twice `reach` before it.
     """
-    slopes = np.gradient(y, x, edge_order=2)
-    left = np.clip(np.searchsorted(x, at) - 1, 0, len(x) - 2)
+    slopes, left = slopes_at(x, y), x[1:-1].searchsorted(at)
     span, rise = x[left + 1] - x[left], y[left + 1] - y[left]
     share = (at - x[left]) / span
     bend = (slopes[left] * span - rise) * (1 - share) - (slopes[left + 1] * span - rise) * share

@@ -1,6 +1,8 @@
 """Pre-whitening, and the envelopes of a bank of bands against shaft angle."""
 
 from dataclasses import dataclass
+from functools import cache
+from itertools import groupby
 
 import numpy as np
 import scipy.fft
@@ -74,61 +76,77 @@ class BandBank:
         # The fastest modulation that each band can show.
         self.beats_hz = np.minimum(np.diff(edges)[:, 0], WIDEST_BINS) * bin_hz / 2
 
-    def envelopes(self, spectrum: Spectrum, edges_s: Floats, shaft_hz: float) -> Signal:
-        """Each band's envelope, averaged between these times: (channels, bands, cells).
+    def envelopes(self, spectrum: Spectrum, edges_s: Floats, shaft_hz: float) -> list[Signal]:
+        """Each band's envelope, averaged between these times, in arrays of (channels, some bands, cells).
 
         It is the band's power relative to its mean, so a line's amplitude is a depth of modulation.
         """
-        white, rows = self._whiten(spectrum, shaft_hz), []
-        needed_hz = (len(edges_s) - 1) / spectrum.duration_s
-        for tier in self._tiers:
-            bands = overlapping(white, tier.width, tier.step)[:, : tier.count]
-            rate_hz = tier.width * spectrum.bin_hz
-            power = np.abs(in_lanes(scipy.fft.ifft, bands, tier.width))
-            np.square(power, out=power)
-            filled = spectrum.duration_s * spectrum.bin_hz
-            np.minimum(power, SPIKE_CEILING / filled * means(power), out=power)
-            while rate_hz >= 2 * needed_hz and power.shape[-1] % 2 == 0:
-                power, rate_hz = power[..., ::2] + power[..., 1::2], rate_hz / 2
-            power = power[..., : max(1, round(spectrum.duration_s * rate_hz))]
-            power *= 1 / (means(power) + TINY)
-            edge = max(1, round(TRANSIENT_S * rate_hz))
-            ringing = (
-                np.minimum(means(power[..., :edge]), means(power[..., -edge:]))[..., 0] > TRANSIENT_POWER
-            )
-            power += KNEE
-            envelope = np.log(power, out=power)
-            envelope -= means(envelope)
-            fade_edges(envelope, round(2 * FADE_S * rate_hz))
-            if ringing.any():
-                envelope[ringing] = _middle(envelope[ringing], 2 * edge)
-            rows.append(average_between(envelope, edges_s * rate_hz))
-        envelopes = np.concatenate(rows, axis=1)
-        envelopes *= 1 + KNEE  # undoes the logarithm's slope
+        white, envelopes = self._whiten(spectrum, shaft_hz), []
+        filled, needed = spectrum.duration_s * spectrum.bin_hz, len(edges_s) - 1
+
+        def kept(tier: _Tier) -> int:
+            """Samples of its power: halved for as long as each cell gets one."""
+            length = tier.width
+            while length * filled >= 2 * needed and length % 2 == 0:
+                length //= 2
+            return length
+
+        for length, tiers in groupby(self._tiers, kept):
+            power = np.concatenate([_band_powers(white, tier, length, filled) for tier in tiers], axis=1)
+            rate_hz = length * spectrum.bin_hz
+            envelope = _swing(power[..., : max(1, round(filled * length))], rate_hz)
+            envelopes.append(average_between(envelope, edges_s * rate_hz))
         return envelopes
 
     def _whiten(self, spectrum: Spectrum, shaft_hz: float) -> NDArray[np.complex64]:
         """Flat, but for the resonances, which is where impacts ring."""
         channels, top = len(spectrum.values), self._top
         magnitudes = spectrum.magnitudes[:, :top]
+        blocks = magnitudes.reshape(channels, -1, LEVEL_BINS)
         # 80 dB under the mean there is only the rounding of float32 to whiten.
-        divisor = (magnitudes + (means(magnitudes) * 1e-4 + TINY)).reshape(channels, -1, LEVEL_BINS)
-        level = geometric_means(divisor)
+        level = geometric_means(blocks) + (means(magnitudes) * 1e-4 + TINY)
         # Regular impacts are tones too. The faster they come, the fewer and higher those are.
         allowance = max(1, shaft_hz / CEILING_SHAFT_HZ) ** CEILING_EXPONENT
-        np.maximum(divisor, TONE_CEILING * allowance * level[..., None], out=divisor)
-
         weights = _resonance_weights(level, block_maxima(magnitudes, LEVEL_BINS) / allowance)
-        gain = np.divide(weights[..., None], divisor, out=divisor).reshape(channels, -1)
+        ceilings = TONE_CEILING * allowance * level
+
+        def gains(bins: slice) -> Signal:
+            part = slice(bins.start // LEVEL_BINS, bins.stop // LEVEL_BINS)
+            divisor = np.maximum(blocks[:, part], ceilings[:, part, None])
+            return np.asarray(np.divide(weights[:, part, None], divisor, out=divisor).reshape(channels, -1))
 
         white = np.empty((channels, 2 * WIDEST_BINS), np.complex64)
-        unfolded = min(top, 2 * WIDEST_BINS)
-        np.multiply(spectrum.values[:, :unfolded], gain[:, :unfolded], out=white[:, :unfolded])
-        white[:, unfolded:] = 0
-        for start in range(unfolded, top, WIDEST_BINS):
-            part = slice(start, min(start + WIDEST_BINS, top))
-            white[:, WIDEST_BINS:][:, : part.stop - start] += spectrum.values[:, part] * gain[:, part]
+        unfolded = slice(0, min(top, 2 * WIDEST_BINS))
+        np.multiply(spectrum.values[:, unfolded], gains(unfolded), out=white[:, unfolded])
+        white[:, unfolded.stop :] = 0
+        for start in range(unfolded.stop, top, WIDEST_BINS):
+            bins = slice(start, min(start + WIDEST_BINS, top))
+            white[:, WIDEST_BINS:][:, : bins.stop - start] += spectrum.values[:, bins] * gains(bins)
         return white
+
+
+def _band_powers(white: NDArray[np.complex64], tier: _Tier, length: int, filled: float) -> Signal:
+    """Without spikes, and summed to this many samples. `filled` is the share of them that hold signal."""
+    bands = overlapping(white, tier.width, tier.step)[:, : tier.count]
+    power = np.abs(in_lanes(scipy.fft.ifft, bands, tier.width))
+    power *= power
+    _cut_spikes(power, SPIKE_CEILING / filled)
+    while power.shape[-1] > length:
+        power = power[..., ::2] + power[..., 1::2]
+    return np.asarray(power)
+
+
+def _swing(power: Signal, rate_hz: float) -> Signal:
+    """In place: the compressed power, faded at the ends and wherever those ring."""
+    mean, edge = means(power), max(1, round(TRANSIENT_S * rate_hz))
+    ringing = (np.minimum(means(power[..., :edge]), means(power[..., -edge:])) > TRANSIENT_POWER * mean)[
+        ..., 0
+    ]
+    envelope = _over_knee(power, mean)
+    fade_edges(envelope, round(2 * FADE_S * rate_hz))
+    if ringing.any():
+        envelope[ringing] = _middle(envelope[ringing], 2 * edge)
+    return envelope
 
 
 def _middle(envelopes: Signal, fade: int) -> Signal:
@@ -141,14 +159,18 @@ def _middle(envelopes: Signal, fade: int) -> Signal:
 
 def _resonance_weights(levels: Signal, peaks: Signal) -> Signal:
     """Near 1 where the spectrum stands above its valleys, but not where a tone's leakage has lifted it."""
-    around = np.arange(levels.shape[1]) + np.arange(VALLEY_LEVELS)[:, None] - VALLEY_LEVELS // 2
     # The lowest of many levels lies about a tenth under their valley.
-    valleys = 1.1 * levels.take(around, axis=1, mode="clip").min(axis=1)
+    valleys = 1.1 * levels.T.take(_neighbours(levels.shape[1]), axis=0).min(axis=0).T
     lifted = peaks > TONE_PEAK * levels
     towering = lifted & (peaks > TONE_PEAK**2 * valleys)
     lifted[:, 1:] |= towering[:, :-1]
     lifted[:, :-1] |= towering[:, 1:]
     return np.asarray(np.sqrt(np.maximum(1 - np.square(valleys / levels), 0) * ~lifted + VALLEY_WEIGHT))
+
+
+@cache
+def _neighbours(levels: int) -> NDArray[np.intp]:
+    return (np.arange(levels) + np.arange(VALLEY_LEVELS)[:, None] - VALLEY_LEVELS // 2).clip(0, levels - 1)
 
 
 def low_waveform(spectrum: Spectrum, edges_s: Floats) -> Signal:
@@ -160,8 +182,18 @@ def low_waveform(spectrum: Spectrum, edges_s: Floats) -> Signal:
 
 def compress(power: Signal) -> Signal:
     """In place: the swing of power about its mean, with the highest peaks brought down."""
-    np.minimum(power, SPIKE_CEILING * means(power), out=power)
-    power *= 1 / (means(power) + TINY)
+    _cut_spikes(power, SPIKE_CEILING)
+    return _over_knee(power, means(power))
+
+
+def _cut_spikes(power: Signal, ceiling: float) -> None:
+    """In place, at this multiple of each row's mean. The power is left as a share of that ceiling."""
+    power *= 1 / (ceiling * means(power) + TINY)
+    np.minimum(power, np.ones(power.shape[-1], np.float32), out=power)  # a lone 1 is not vectorised
+
+
+def _over_knee(power: Signal, mean: Signal) -> Signal:
+    power *= 1 / (mean + TINY)
     power += KNEE
     envelope = np.log(power, out=power)
     envelope -= means(envelope)

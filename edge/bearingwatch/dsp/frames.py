@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bearingwatch.core.stream import Block, Floats, Signal
+from bearingwatch.dsp.rows import evenly, overlapping
 from bearingwatch.dsp.shaft import Shaft
 
 KNOTS_PER_WINDOW = 65  # 16 ms apart: on a ramp of 1,000 rpm/s, straight lines miss by 0.0005 revolutions
@@ -49,9 +50,8 @@ class Framer:
             self._framed = self._seen
         if (short := self._length - held.shape[1]) > 0:
             held = np.pad(held, ((0, 0), (short, 0)), mode="reflect")
-        offsets = np.array(starts, np.int64) - (self._seen - held.shape[1])
-        frames = np.stack([held[:, at : at + self._length] for at in offsets.tolist()], axis=1)
-        return Frames(frames, np.array(starts, np.int64))
+        firsts = np.array(starts, np.int64)
+        return Frames(overlapping(held, self._length)[:, firsts - (self._seen - held.shape[1])], firsts)
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class AngleTrack:
             return track
         if shaft.state != "running":
             return None
-        places = np.linspace(0, size, KNOTS_PER_WINDOW)
+        places = evenly(0, size, KNOTS_PER_WINDOW)
         time_s, turned = (
             start_s + places / window.info.sample_rate_hz,
             shaft.revolutions(window.start + places),
@@ -87,7 +87,7 @@ class AngleTrack:
 
     def over(self, starts_s: Floats, duration_s: float, knots: int) -> Signal:
         """Revolutions since each frame's start, at evenly spaced times up to its end: (frames, knots)."""
-        time_s = starts_s[:, None] + np.linspace(0, duration_s, knots)
+        time_s = starts_s[:, None] + evenly(0, duration_s, knots)
         # A padded frame begins before the track does, and there the shaft keeps its first speed.
         first_hz = (self.revolutions[1] - self.revolutions[0]) / (self.time_s[1] - self.time_s[0])
         turned = np.interp(time_s, self.time_s, self.revolutions)

@@ -7,12 +7,12 @@ from itertools import pairwise
 import numpy as np
 
 from bearingwatch.core.stream import Floats, Signal
-from bearingwatch.dsp.rows import means
 from bearingwatch.dsp.spectrum import Spectrum
 
 MM_S2_PER_G = 9806.65
 VELOCITY_BAND_HZ = (9.5, 1000.5)  # 10 to 1000 Hz, with the bins at both ends
 LEAST_VELOCITY_S = 0.3  # three periods of 10 Hz
+SAFE_POWERS = (1e-14, 1e14)  # whose squares neither vanish nor overflow in float32
 
 # Octaves where shaft and magnetic lines move with speed, and third octaves among the resonances.
 BAND_EDGES_HZ = np.concatenate([[10, 100, 200, 400], 800 * 2 ** (np.arange(19) / 3)])
@@ -29,21 +29,21 @@ class Moments:
 
 
 def moments(signals: Signal) -> Moments:
-    offsets = np.empty((len(signals), 1), np.float32)
-    rms, peaks, kurtosis = np.zeros((3, len(signals)))
+    sizes, length = np.zeros((4, len(signals))), signals.shape[1]
+    squares = np.empty(length, np.float32)
     with np.errstate(all="ignore"):
         # Row by row, because one row stays in the cache through all of this.
         for row, signal in enumerate(signals):
-            offsets[row] = means(signal)
-            squares = signal - offsets[row]
-            np.square(squares, out=squares)
-            highest = squares.max()
-            squares *= 1 / highest if highest else 0  # so that fourth powers fit in float32
-            total = float(means(squares)[0])
-            peaks[row] = np.sqrt(highest)
-            rms[row] = peaks[row] * math.sqrt(total)
-            kurtosis[row] = np.vecdot(squares, squares) / len(signal) / np.square(total)
-    return Moments(offsets, rms, peaks, kurtosis)
+            offset = np.einsum("i->", signal) / length
+            np.subtract(signal, offset, out=squares)
+            power, scale = float(squares @ squares) / length, 1.0
+            squares *= squares
+            highest = float(squares.max())
+            if power and not SAFE_POWERS[0] < power < SAFE_POWERS[1]:
+                squares *= (scale := 1 / power)
+            kurtosis = float(squares @ squares) / length / (scale * power) ** 2 if power * scale else math.nan
+            sizes[:, row] = offset, math.sqrt(power), math.sqrt(highest), kurtosis
+    return Moments(sizes[0, :, None].astype(np.float32), *sizes[1:])
 
 
 def velocity_rms_mm_s(spectrum: Spectrum) -> Floats:
@@ -62,8 +62,8 @@ def tone_velocity_mm_s(spectrum: Spectrum, row: int, slowest_hz: float, fastest_
     if spectrum.duration_s * spectrum.bin_hz < 0.9 or first < 2 or last + 1 >= spectrum.values.shape[1]:
         return float("nan")
     # A Hann window, applied as a convolution, keeps the tone within two bins and 3/8 of its power.
-    values = np.convolve(spectrum.values[row, first - 1 : last + 2], [-0.25, 0.5, -0.25], "valid")
-    powers: list[float] = [abs(value) ** 2 for value in values.tolist()]
+    bins: list[complex] = spectrum.values[row, first - 1 : last + 2].tolist()
+    powers = [abs(bins[n] / 2 - (bins[n - 1] + bins[n + 1]) / 4) ** 2 for n in range(1, len(bins) - 1)]
     # The tone's own frequency, since the speed may be only nominal.
     total = sum(powers)
     hz = sum(place * power for place, power in enumerate(powers, first)) / (total or 1) * spectrum.bin_hz
@@ -82,7 +82,7 @@ def band_levels_db(spectrum: Spectrum) -> Floats:
 
 def overall_db(bands_db: Floats) -> float:
     """The level of these bands together."""
-    return 10 * math.log10(float((10 ** (bands_db / 10)).sum()) + 1e-30)
+    return 10 * math.log10(sum([10 ** (each / 10) for each in bands_db.tolist()]) + 1e-30)
 
 
 def finite(value: float | np.floating) -> float | None:

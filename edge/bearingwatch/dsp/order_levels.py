@@ -9,7 +9,7 @@ import scipy.fft
 from numpy.typing import NDArray
 
 from bearingwatch.core.stream import Floats, Signal
-from bearingwatch.dsp.rows import in_lanes, overlapping
+from bearingwatch.dsp.rows import evenly, in_lanes, overlapping
 from bearingwatch.dsp.spectrum import Spectrum, geometric_means
 
 TOP_ORDER = 100  # a little past 96, so that a tone which drifts down onto that order is seen coming
@@ -69,7 +69,7 @@ def order_segments(waveforms: Signal, rate_hz: float, times_s: Floats, revolutio
     weights = 0.5 * (1 - share) ** 2, 0.5 + share * (1 - share), 0.5 * share**2
     whole, half = SEGMENT_REVOLUTIONS * per_rev, STEPS_PER_ORDER * per_rev
     length = min(count, whole)
-    starts = np.linspace(0, count - length, 1 + math.ceil((count - length) / half)).round().astype(np.intp)
+    starts = evenly(0, count - length, 1 + math.ceil((count - length) / half)).round().astype(np.intp)
 
     resampled = np.zeros(max(count, whole), np.float32)
     row, stretches = resampled[:count], overlapping(resampled, whole)

@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 import scipy.fft
@@ -50,15 +49,22 @@ class OrderSpectrum:
         """How many bins wide a steady line is."""
         return 1 / (self.revolutions * self.order_step)
 
-    def rows(self, rows: slice) -> Self:
-        return replace(
-            self, heights=self.heights[rows], floors=self.floors[rows], top_orders=self.top_orders[rows]
+    def rows(self, rows: slice) -> "OrderSpectrum":
+        return OrderSpectrum(
+            self.heights[rows], self.floors[rows], self.order_step, self.revolutions, self.top_orders[rows]
         )
 
-    def at_speed(self, ratio: float) -> Self:
+    def at_speed(self, ratio: float) -> "OrderSpectrum":
         """The same spectrum, had the shaft turned this much faster than was thought."""
-        step, tops = self.order_step / ratio, self.top_orders / ratio
-        return replace(self, order_step=step, revolutions=self.revolutions * ratio, top_orders=tops)
+        if ratio == 1:
+            return self
+        return OrderSpectrum(
+            self.heights,
+            self.floors,
+            self.order_step / ratio,
+            self.revolutions * ratio,
+            self.top_orders / ratio,
+        )
 
 
 def order_spectrum(
@@ -79,7 +85,7 @@ def order_spectrum(
     block = max(FLOOR_LEAST_BINS * oversample, round(FLOOR_ORDERS / order_step))
     blocks = int(TOP_OF_GRID * length) // block
     power = np.abs(scipy.fft.rfft(padded)[:rows, : blocks * block]).reshape(rows, blocks, block)
-    np.square(power, out=power)
+    power *= power
     roots = np.sqrt(np.sqrt(geometric_means(power) + 1e-20))
     roots = np.concatenate([roots[:, :1], roots, roots[:, -1:]], axis=1)
     # Noise power has a geometric mean that is Euler's constant below its mean.

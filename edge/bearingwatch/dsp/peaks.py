@@ -34,6 +34,8 @@ class Peaks:
 
     def at_speed(self, ratio: float) -> Self:
         """The same lines, had the shaft turned this much faster than was thought."""
+        if ratio == 1:
+            return self
         return replace(self, orders=self.orders / ratio, tolerances=self.tolerances / ratio)
 
     def cover(self, chosen: Mask) -> Mask:

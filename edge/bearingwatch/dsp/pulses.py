@@ -139,7 +139,8 @@ def _alike(one: Floats, other: Floats, ratio: float) -> np.ndarray:
 def _without_echoes(edges: Floats) -> Floats:
     """A scratched mark gives a second edge on every pass. Keep the first, if that is the rule here."""
     periods = np.diff(edges)
-    short = periods < 0.25 * np.maximum(np.roll(periods, 1), np.roll(periods, -1))
+    around = np.concatenate([periods[-1:], periods, periods[:1]])
+    short = periods < 0.25 * np.maximum(around[:-2], around[2:])
     if len(periods) < 6 or np.count_nonzero(short) < 0.3 * len(periods):
         return edges
     kept = np.append(True, ~short)
@@ -157,7 +158,7 @@ def _alternates(edges: Floats, resolution_s: float) -> bool:
     share = np.abs(excess) / (periods[1:-1] - excess / 2)
     clear = (share > UNEVEN_SHARE) & (np.abs(excess) > 3 * resolution_s)
     in_turn = clear[1:] & clear[:-1] & (excess[1:] * excess[:-1] < 0) & _alike(share[1:], share[:-1], 1.5)
-    return bool(in_turn.mean() > 0.7)
+    return bool(np.count_nonzero(in_turn) > 0.7 * len(in_turn))
 
 
 def _without_second_mark(edges: Floats) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bearingwatch.core.stream import Signal
+from bearingwatch.core.stream import Floats, Signal
 
 FFT_LANES = 4  # SciPy transforms this many rows at once, in about the time of a single one
 _SUMS_TO_HERE = np.triu(np.ones((16, 16), np.float32))
@@ -23,14 +23,24 @@ def block_maxima(magnitudes: Signal, length: int) -> Signal:
     return np.asarray(np.maximum.reduceat(magnitudes.view(np.int32), starts, axis=-1).view(np.float32))
 
 
-def running_sums(values: Signal) -> Signal:
-    """As `np.cumsum`, which waits for each addition. A matrix product does a block of them at once."""
+def sums_before(values: Signal) -> Signal:
+    """Of all values before each place, with a few more places at the end that hold the total.
+
+    `np.cumsum` waits for each addition. A matrix product does a block of them at once.
+    """
     (*rows, length), block = values.shape, len(_SUMS_TO_HERE)
-    padded = np.empty((*rows, length + -length % block), np.float32)
-    padded[..., :length], padded[..., length:] = values, 0
+    padded = np.empty((*rows, length + block - length % block), np.float32)
+    padded[..., 0], padded[..., 1 : length + 1], padded[..., length + 1 :] = 0, values, 0
     blocks = padded.reshape(*rows, -1, block)
-    blocks[..., 1:, 0] += np.cumsum(blocks[..., :-1, :] @ np.ones(block, np.float32), axis=-1)
-    return np.asarray((blocks @ _SUMS_TO_HERE).reshape(padded.shape)[..., :length])
+    blocks[..., 1:, 0] += (blocks @ _SUMS_TO_HERE[0]).cumsum(axis=-1)[..., :-1]
+    return np.asarray((blocks @ _SUMS_TO_HERE).reshape(padded.shape))
+
+
+def evenly(first: float, last: float, count: int) -> Floats:
+    """`np.linspace`, at a fifth of the cost."""
+    values = np.arange(count) * ((last - first) / max(count - 1, 1)) + first
+    values[-1] = last if count > 1 else first
+    return values
 
 
 def overlapping(values: NDArray[Any], length: int, step: int = 1) -> NDArray[Any]:

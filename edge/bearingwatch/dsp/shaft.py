@@ -6,6 +6,7 @@ import numpy as np
 
 from bearingwatch.core.results import SpeedState
 from bearingwatch.core.stream import Block, Floats
+from bearingwatch.dsp.rows import evenly
 
 KNOT_S = 0.005  # straight lines this long miss a ramp of 6,000 rpm/s by 0.0003 revolutions
 
@@ -32,7 +33,7 @@ class Shaft:
 def knots_of(window: Block) -> Floats:
     """Evenly spaced sample indices from the window's start to its stop."""
     count = int((window.stop - window.start) / window.info.sample_rate_hz / KNOT_S) + 2
-    return np.linspace(window.start, window.stop, count)
+    return evenly(window.start, window.stop, count)
 
 
 def shaft_at_speeds(knots: Floats, rpm: Floats, sample_rate_hz: float) -> Shaft:

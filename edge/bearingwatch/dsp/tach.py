@@ -1,8 +1,10 @@
 """Finds the edges of tach pulses, with no threshold or polarity to set."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bearingwatch.core.stream import Floats, Signal
 
@@ -80,7 +82,7 @@ class PulseDetector:
         index = np.concatenate([starts, ends])
         order = np.argsort(index, kind="stable")
         is_start = order < len(starts)
-        flips = np.diff(is_start, prepend=len(self._recent) % 2 == 1)
+        flips = is_start != np.concatenate([[len(self._recent) % 2 == 1], is_start])[:-1]
         index, level = index[order][flips], np.where(is_start[flips], on, off)
         before, after = signal[index], signal[index + 1]
         return np.concatenate([self._recent, start + index + (level - before) / (after - before)])
@@ -122,6 +124,12 @@ def _hold_over_nans(signal: Signal) -> Signal:
     return held
 
 
+@lru_cache(maxsize=8)
+def _picks(length: int) -> NDArray[np.intp]:
+    """A prime number of places, which cannot fall in step with the pulses."""
+    return np.arange(1009) * 7919 % length
+
+
 def _find_levels(signal: Signal, step: int) -> PulseLevels | None:
     """None for a flat line or plain noise."""
     coarse = signal[::step].copy()
@@ -133,8 +141,7 @@ def _find_levels(signal: Signal, step: int) -> PulseLevels | None:
         float(np.maximum(np.maximum(coarse[:-3], coarse[1:-2]), coarse[3:]).min()),
         float(np.minimum(np.minimum(coarse[:-3], coarse[1:-2]), coarse[3:]).max()),
     )
-    # A prime number of picks cannot fall in step with the pulses.
-    picks = np.sort(coarse[np.arange(1009) * 7919 % len(coarse)])
+    picks = np.sort(coarse.take(_picks(len(coarse))))
     lower, median, upper = (float(picks[each]) for each in (252, 504, 756))
     for low, high in (lasting, extremes):
         span = high - low

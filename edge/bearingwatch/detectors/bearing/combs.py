@@ -10,7 +10,7 @@ from bearingwatch.core.stream import Floats, Signal
 from bearingwatch.detectors.bearing.cursors import JITTER, HarmonicCursors, Pattern
 from bearingwatch.dsp.orders import OrderSpectrum
 from bearingwatch.dsp.peaks import PLAIN_HEIGHT, Indices, Mask, Peaks
-from bearingwatch.dsp.rows import running_sums
+from bearingwatch.dsp.rows import means, sums_before
 
 # Evidence is minus the logarithm of the chance that noise stands so high. A line's grows ever more slowly
 # beyond this, so that a verdict always rests on several lines.
@@ -101,26 +101,27 @@ class CombSearch:
         covered = peaks.cover(interference | self._known)
         self._covered, self.free = covered, ~covered[peaks.bins]
         self._interference_powers: Signal = peaks.powers @ interference.astype(np.float32)
-        # The sum of any stretch of bins, over the floor, is a difference of two of these: (bins + 1, bands).
-        self._sums = np.zeros((spectrum.bins + 1, len(spectrum.heights)), np.float32)
-        self._sums[1:] = running_sums((spectrum.heights - 1) * (~covered).astype(np.float32)).T
+        # The sum of any stretch of bins, over the floor, is a difference of two of these, in each band.
+        excess = spectrum.heights - 1
+        excess *= (~covered).astype(np.float32)
+        self._sums = sums_before(excess)
 
     def strengths(self, orders: Floats) -> Signal:
         """Of plain combs at these orders, in each band: (orders, bands)."""
         spectrum, places = self._spectrum, orders[:, None] * FIRST_HARMONICS
         starts, counts = self._cursor_bins(places, JITTER * places)
         margin = round(spectrum.resolution_bins)
-        floors = spectrum.floors.T.take(starts // spectrum.floor_bins, axis=0, mode="clip")
+        floors = spectrum.floors.take(starts // spectrum.floor_bins, axis=1, mode="clip")
         amplitudes = np.sqrt(self._excess(starts - margin, starts + counts + margin) * floors)
-        _extend(amplitudes, (starts + counts >= spectrum.bins)[..., None])
-        return np.asarray(amplitudes.mean(axis=1))
+        _extend(amplitudes, starts + counts >= spectrum.bins)
+        return means(amplitudes)[..., 0].T
 
     def fit(self, cursors: HarmonicCursors) -> list[Comb]:
         """Each pattern's best guess in its best band, if that is a comb."""
         starts, counts = self._cursor_bins(cursors.places, cursors.widths)
-        widths = counts.astype(np.float32)[..., None]
+        widths = counts.astype(np.float32)
         excess = self._excess(starts, (starts + counts) * (cursors.places > 0))
-        evidence = self._evidence(1 + excess / widths, widths).sum(axis=0)
+        evidence = self._evidence(1 + excess / widths, widths).sum(axis=1).T
         found = []
         for pattern, count, stop in zip(
             cursors.patterns, cursors.counts, accumulate(cursors.counts), strict=True
@@ -141,7 +142,7 @@ class CombSearch:
         lows = np.array([starts, starts - margin, starts - gap - flank, stops + gap])
         highs = np.array([stops, stops + margin, starts - gap, stops + gap + flank])
         rows = np.minimum(np.maximum([lows, highs], 0), spectrum.bins) * (places > 0)
-        before, after = self._sums[rows, bands[:, None]]
+        before, after = self._sums[bands[:, None], rows]
         core, whole_line, left, right = np.maximum(after - before, 0)
 
         heights = 1 + core / counts
@@ -198,15 +199,15 @@ class CombSearch:
 
     def _excess(self, starts: Indices, stops: Indices) -> Signal:
         """What each band has over its floor between these bins."""
-        excess: Signal = self._sums.take(stops, axis=0, mode="clip")
-        excess -= self._sums.take(starts, axis=0, mode="clip")
-        return np.maximum(excess, 0, out=excess)
+        excess: Signal = self._sums.take(stops, axis=1, mode="clip")
+        excess -= self._sums.take(starts, axis=1, mode="clip")
+        return excess.clip(0, np.inf, out=excess)
 
     def _evidence(self, heights: Signal, counts: Indices | Signal) -> Signal:
         """For cursors of this mean height over this many bins."""
         independent = np.maximum(counts / self._spectrum.resolution_bins, 1, dtype=np.float32)
         # The Chernoff bound on the chance that noise averages this high, less what noise gives anyway.
-        evidence = np.maximum(independent * (heights - 1 - np.log(heights)) - 1, 0)
+        evidence = (independent * (heights - 1 - np.log(heights)) - 1).clip(0, np.inf)
         return np.asarray(SOFT_EVIDENCE * np.log(1 + evidence / SOFT_EVIDENCE))
 
 
@@ -214,7 +215,7 @@ def _extend(amplitudes: Signal, beyond: Mask) -> None:
     """Take the first harmonics that lie beyond the spectrum as half of the one before, in place."""
     if beyond[:, : len(FIRST_HARMONICS)].any():
         for harmonic in FIRST_HARMONICS[:-1]:
-            np.copyto(amplitudes[:, harmonic], amplitudes[:, harmonic - 1] / 2, where=beyond[:, harmonic])
+            np.copyto(amplitudes[..., harmonic], amplitudes[..., harmonic - 1] / 2, where=beyond[:, harmonic])
 
 
 def _in_family(

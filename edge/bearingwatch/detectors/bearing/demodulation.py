@@ -33,14 +33,11 @@ class Segment:
     band_powers: Signal
     impulsiveness: Signal
     duration_s: float
+    revolutions: float
     cells_per_rev: int
     speeds_hz: tuple[float, float]  # the slowest and the fastest
     speed: Literal["tracked", "nominal"] | None
     no_speed: str  # why there is none
-
-    @property
-    def revolutions(self) -> float:
-        return int(self.signals.shape[1]) / self.cells_per_rev
 
     @property
     def shaft_hz(self) -> float:
@@ -65,11 +62,12 @@ def demodulate(group: GroupFeatures) -> list[Segment]:
         )
     bank = band_bank(info)
     envelopes = bank.envelopes(spectrum, cells.edges_s, cells.speeds_hz[1])
-    signals = np.concatenate([envelopes, low_waveform(spectrum, cells.edges_s)[:, None]], axis=1)
-    variances = np.vecdot(envelopes, envelopes) / max(envelopes.shape[-1], 1)
+    signals = np.concatenate([*envelopes, low_waveform(spectrum, cells.edges_s)[:, None]], axis=1)
+    variances = np.vecdot(signals[:, :-1], signals[:, :-1]) / max(signals.shape[-1], 1)
+    revolutions = signals.shape[-1] / cells_per_rev
     powers = np.stack([spectrum.mean_square(*band) for band in bank.bands_hz], axis=1)
     return [
-        Segment(*each, spectrum.duration_s, cells_per_rev, cells.speeds_hz, speed, no_speed)
+        Segment(*each, spectrum.duration_s, revolutions, cells_per_rev, cells.speeds_hz, speed, no_speed)
         for each in zip(signals, variances, powers, impulsiveness(spectrum, bank.top_hz), strict=True)
     ]
 

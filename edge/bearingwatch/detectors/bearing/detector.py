@@ -10,9 +10,10 @@ from bearingwatch.core.stream import StreamInfo
 from bearingwatch.detectors.bearing.decision import SHIPPED, Calibration
 from bearingwatch.detectors.bearing.demodulation import NO_SPEED, band_bank, demodulate, usable_hz
 from bearingwatch.detectors.bearing.diagnosis import not_assessed
-from bearingwatch.detectors.bearing.envelope import ChannelSetup, EnvelopeDetector
+from bearingwatch.detectors.bearing.envelope import EnvelopeDetector
 from bearingwatch.detectors.bearing.lines import overlaps
 from bearingwatch.detectors.bearing.neighbours import mark_sources
+from bearingwatch.detectors.bearing.spectra import ChannelSetup
 from bearingwatch.detectors.detector import Detector, WatchedChannel
 from bearingwatch.detectors.features import ChannelFeatures
 from bearingwatch.detectors.levels.reference import Reference

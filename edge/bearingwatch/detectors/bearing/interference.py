@@ -1,6 +1,7 @@
 """Lines that are not the bearing's: those locked to the shaft, and those locked to the mains."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -13,7 +14,7 @@ Speeds = tuple[float, float]  # the shaft's slowest and fastest, in Hz
 # The mains itself, magnetic forces and rectifiers. The harmonics of each count when it is present.
 MAINS_MULTIPLES = (1, 2, 3, 6)
 DWELL = 0.05  # over a wider range of speed, a fixed frequency spreads too far to pass for a line
-BRIEF_DWELL_HZ = 0.5  # a line that comes from one window of the spectrum is placed only as well as that allows
+BRIEF_DWELL_HZ = 0.5  # a line that only one window gives is placed to half of that window's resolution
 STEADY = 0.004  # the most that a drive which holds its speed changes it in one window
 
 
@@ -35,7 +36,7 @@ def mains_lines_hz(peaks: Peaks, speeds_hz: Sequence[Speeds], mains_hz: int | No
 
     Both 50 and 60 Hz count unless `mains_hz` says which.
     """
-    bases_hz = np.outer([mains_hz] if mains_hz else [50, 60], MAINS_MULTIPLES).reshape(-1, 1, 1)
+    bases_hz = _bases_hz(mains_hz)
     dwells, slack_hz = _dwells(speeds_hz)
     slowest, fastest = dwells.T[:, :, None]
     harmonics = np.floor(((peaks.orders + peaks.tolerances) * fastest + slack_hz) / bases_hz)
@@ -48,6 +49,11 @@ def mains_lines_hz(peaks: Peaks, speeds_hz: Sequence[Speeds], mains_hz: int | No
 def is_steady(speeds_hz: Sequence[Speeds]) -> bool:
     """In every window."""
     return all(fastest < (1 + STEADY) * slowest for slowest, fastest in speeds_hz)
+
+
+@cache
+def _bases_hz(mains_hz: int | None) -> Floats:
+    return np.outer([mains_hz] if mains_hz else [50, 60], MAINS_MULTIPLES).reshape(-1, 1, 1).astype(float)
 
 
 def _dwells(speeds_hz: Sequence[Speeds]) -> tuple[Floats, float]:

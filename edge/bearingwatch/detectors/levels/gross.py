@@ -48,6 +48,6 @@ def _over_pauses_db(signal: Signal, sample_rate_hz: float) -> float:
     """The mean power over that of the quietest moments. 0 if those are digital silence."""
     length = max(round(MOMENT_S * sample_rate_hz), LEAST_MOMENT_SAMPLES)
     moments = (signal[: len(signal) // length * length] - means(signal)).reshape(-1, length)
-    powers = np.sort(np.square(moments, out=moments) @ np.ones(length, np.float32))
+    powers = np.sort(np.einsum("ij,ij->i", moments, moments))
     quiet = powers[int(QUIET_SHARE * len(powers))] if len(powers) else 0.0
-    return float(10 * np.log10(powers.mean() / quiet)) if quiet else 0.0
+    return float(10 * np.log10(means(powers)[0] / quiet)) if quiet else 0.0

@@ -12,7 +12,7 @@ from bearingwatch.detectors.machine.naming import name_rises
 from bearingwatch.detectors.order_tracker import OrderTracks
 from bearingwatch.detectors.tracks.cells import cell_of
 from bearingwatch.detectors.tracks.reference import TrackReference
-from bearingwatch.detectors.tracks.slack import excess_db, stands_out
+from bearingwatch.detectors.tracks.slack import excess_db
 from bearingwatch.detectors.tracks.track import TrackPoint
 
 LARGEST_SLIP = 0.05  # of an induction motor; it covers a nominal speed's error too
@@ -38,16 +38,21 @@ class VibrationFindings:
 
     def examine(self, features: ChannelFeatures) -> Assessment | None:
         """None at a speed that has no reference yet."""
-        tracks = features.measured(OrderTracks) or OrderTracks((), ())
-        pairs = [(point, ref) for point, ref in zip(tracks.points, tracks.references, strict=True) if ref]
-        if features.common.window.info.speed_sensor == "nominal":
-            # The history may be of a stop or of another speed, which nothing tells from a fault.
-            pairs = [(point, ref) for point, ref in pairs if ref.is_baseline]
-        if not pairs:
+        tracks = features.measured(OrderTracks) or OrderTracks((), (), ())
+        # With a nominal speed, the history may be of a stop or another speed, which would look like a fault.
+        trusts_history = features.common.window.info.speed_sensor != "nominal"
+        judged = [
+            (point, reference, is_over)
+            for point, reference, is_over in zip(
+                tracks.points, tracks.references, tracks.stand_out, strict=True
+            )
+            if reference and (trusts_history or reference.is_baseline)
+        ]
+        if not judged:
             return None
         findings: list[Finding] = []
         last_named, self._named = self._named, set()
-        if over := [(point, ref) for point, ref in pairs if stands_out(point, ref)]:
+        if over := [(point, reference) for point, reference, is_over in judged if is_over]:
             point, reference = max(over, key=lambda pair: np.nansum(excess_db(*pair).clip(0)))
             findings = self._name(features, point, reference)
             self._named = {each.kind for each in findings}
