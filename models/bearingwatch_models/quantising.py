@@ -31,6 +31,12 @@ def quantised(graph: onnx.ModelProto, calibration: Examples) -> onnx.ModelProto:
     _, *inner = (node for node in graph.graph.node if node.op_type == "Conv" and "convolutions" in node.name)
     results = {node.output[0] for node in inner}
     rectifiers = [node for node in graph.graph.node if node.op_type == "Relu" and node.input[0] in results]
+    rectified = {node.output[0] for node in rectifiers}
+    pools = [
+        node
+        for node in graph.graph.node
+        if node.op_type == "GlobalAveragePool" and node.input[0] in rectified
+    ]
     logging.disable(logging.WARNING)  # it advises a preparation that the exporter has already done
     try:
         with TemporaryDirectory() as folder:
@@ -38,7 +44,7 @@ def quantised(graph: onnx.ModelProto, calibration: Examples) -> onnx.ModelProto:
                 graph,
                 Path(folder, "int8.onnx"),
                 _Batches(calibration),
-                nodes_to_quantize=[node.name for node in inner + rectifiers],
+                nodes_to_quantize=[node.name for node in inner + rectifiers + pools],
                 activation_type=QuantType.QUInt8,
                 per_channel=True,
                 reduce_range=True,  # with 7-bit weights no sum saturates on processors without VNNI

@@ -18,9 +18,10 @@ class Attention(nn.Sequential):
         hidden = channels // ATTENTION_REDUCTION
         super().__init__(
             nn.AdaptiveAvgPool2d(1),
-            nn.Conv2d(channels, hidden, 1),
+            nn.Flatten(),
+            nn.Linear(channels, hidden),
             nn.ReLU(),
-            nn.Conv2d(hidden, channels, 1),
+            nn.Linear(hidden, channels),
             nn.Sigmoid(),
         )
 
@@ -65,7 +66,7 @@ class CaCnn(Network):
                 # An even kernel gives one step too many, which the pooling drops.
                 pooled = functional.max_pool2d(x, (1, 2))
                 # The weights are positive, so after the pooling they give the same for half the work.
-                x = pooled * (1 + self.attentions[depth](x)) if self.attentions else pooled
+                x = pooled * (1 + self.attentions[depth](x))[..., None, None] if self.attentions else pooled
         features = x.mean((2, 3))
         return self.classifier(features), features
 

@@ -60,8 +60,7 @@ class Demodulator(nn.Module):
         # A filter 50 dB below the rest holds only what leaks from them, and is not amplified.
         gain = torch.rsqrt(power + 1e-5 * power.mean(-1, keepdim=True) + SILENCE)
         bands = (functional.normalize(self.mix, dim=1) * gain[:, None, :]) @ pairs
-        in_phase, quadrature = torch.split(bands * bands, POINTS, -1)
-        return torch.log(in_phase + quadrature + self.log_knee.exp())
+        return torch.log((bands * bands).reshape(-1, BANDS, 2, POINTS).sum(2) + self.log_knee.exp())
 
 
 class OrderSpectrumLayer(nn.Module):
@@ -97,15 +96,18 @@ class OrderSpectrumLayer(nn.Module):
         # When the shaft passes evenly spaced angles: the inverse of a curve made of straight lines.
         even = torch.linspace(0, 1, ANGLE_KNOTS)[:, None]
         when = ((even - turned[:, None, :-1]) / steps[:, None, :]).clamp(0, 1).mean(-1)
-        nearest = (when @ self.upsample * POINTS + 0.5).clamp(0, POINTS - 1).long()
+        upsample = self.upsample
+        if torch.onnx.is_in_onnx_export():
+            upsample = upsample.reshape(-1, COLUMNS, ROWS).transpose(1, 2).flatten(1)
+        nearest = (when @ upsample * POINTS + 0.5).clamp(0, POINTS - 1).long()
+        grid = envelopes.gather(2, nearest[:, None].expand(-1, BANDS, -1))
 
         if not torch.onnx.is_in_onnx_export():
-            spectrum = torch.fft.rfft(envelopes.gather(2, nearest[:, None].expand(-1, BANDS, -1)))[..., :BINS]
+            spectrum = torch.fft.rfft(grid)[..., :BINS]
             return torch.stack([spectrum.real, spectrum.imag], 2)
 
         # The same transform in two steps of small matrices: onnxruntime's own DFT is many times slower.
-        nearest = nearest.reshape(-1, COLUMNS, ROWS).transpose(1, 2).reshape(-1, 1, POINTS)
-        grid = envelopes.gather(2, nearest.expand(-1, BANDS, -1)).reshape(-1, ROWS, COLUMNS)
+        grid = grid.reshape(-1, ROWS, COLUMNS)
         real, imaginary = grid @ self.first[0], grid @ self.first[1]
         cos, sin = self.twiddle[0], self.twiddle[1]
         turned = torch.cat([real * cos - imaginary * sin, real * sin + imaginary * cos], 1)

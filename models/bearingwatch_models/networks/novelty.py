@@ -27,12 +27,14 @@ class SpectralShape(nn.Module):
         self.register_buffer("bank", window * torch.cat([phase.cos(), phase.sin()], 1), persistent=False)
 
     def forward(self, frames: Tensor, length: int) -> tuple[Tensor, Tensor]:
-        frames = centred(frames[:, 0])
+        frames = centred(frames)  # as the network does, so the exported graph does it once
         squares = frames * frames
-        squares = squares / (squares.mean(-1, keepdim=True) + SILENCE)
-        kurtosis = (squares * squares).mean(-1, keepdim=True)
-        spread = frames[:, : length - length % SEGMENTS].reshape(-1, SEGMENTS, length // SEGMENTS)
-        spectra = spread[..., :SEGMENT_LENGTH] @ self.bank
+        squares = squares * (1 / (squares.mean(-1, keepdim=True) + SILENCE))
+        kurtosis = (squares * squares).mean(-1)
+        if length != SEGMENTS * SEGMENT_LENGTH:
+            spread = frames[..., : length - length % SEGMENTS].reshape(-1, SEGMENTS, length // SEGMENTS)
+            frames = spread[..., :SEGMENT_LENGTH]
+        spectra = frames.reshape(-1, SEGMENT_LENGTH) @ self.bank
         power = (spectra * spectra).reshape(-1, 2 * SEGMENTS, SEGMENT_LENGTH // 2).mean(1)
         shape = torch.log(power / (power.mean(-1, keepdim=True) + SILENCE) + 1e-6)
         return shape, torch.log(kurtosis + 1e-3)

@@ -51,6 +51,13 @@ class ResonanceCnn(Network):
     frame_length = FRAME_LENGTH
     takes_shaft = True
     not_mains: Tensor
+    line_orders: Tensor
+    shaft_sidebands: Tensor
+    comb_orders: Tensor
+    is_slipped: Tensor
+    slip_sizes: Tensor
+    smoothing: Tensor
+    floor_means: Tensor
 
     def __init__(self, own_classes: int = 0, first_layer: bool = True, dense: bool = True) -> None:
         super().__init__()
@@ -59,7 +66,8 @@ class ResonanceCnn(Network):
         self.spectrum = OrderSpectrumLayer()
         # At a steady speed a one-second frame puts each mains line into a single bin.
         not_mains = torch.ones(BINS).index_fill(0, torch.tensor([0, *MAINS_HZ]), 0)
-        self.register_buffer("not_mains", not_mains, persistent=False)
+        for name, value in ({"not_mains": not_mains} | _constants(not_mains)).items():
+            self.register_buffer(name, value, persistent=False)
         # The same weights judge every band, slip and part, so all faults teach all three.
         self.lines = nn.Linear(len(LINES), WIDTH, bias=False)
         self.floors = nn.Linear(2, WIDTH, bias=False)
@@ -71,13 +79,16 @@ class ResonanceCnn(Network):
 
     def forward(self, frames: Tensor, revolutions: Tensor, orders: Tensor) -> tuple[Tensor, Tensor]:
         spectrum = self.spectrum(self.demodulator(frames), revolutions)
-        heights, floors, context = self._look_up(spectrum, revolutions[:, -1], orders)
+        turns = revolutions[:, -1:]
+        heights, floors, closeness = self._look_up(spectrum, turns, orders)
         # The dense layers only correct a plain comb, so a fault of a shape never seen still gets a score.
         best = heights[..., :COMB].mean(-1).amax(1).reshape(-1, PARTS, SLIPS).amax(2, keepdim=True)
         scores = COMB_WEIGHT * (best[..., 0] - self.thresholds)
         if self.dense:
             seen = torch.relu(
-                self.lines(heights - 1) + self.floors(floors)[:, :, None] + self.context(context)[:, None]
+                self.lines(heights - 1)
+                + self.floors(floors)[:, :, None]
+                + self._context(closeness, turns)[:, None]
             )
             seen = torch.relu(self.candidates(torch.cat([seen.amax(1), seen.mean(1)], -1)))
             seen = seen.reshape(-1, PARTS, SLIPS, WIDTH)
@@ -102,45 +113,60 @@ class ResonanceCnn(Network):
         return trained & (orders.amax(1) * turns < BINS)
 
     def _look_up(self, spectrum: Tensor, turns: Tensor, orders: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Each part's and slip's line heights in every band, the bands' floors, and the lines' context."""
-        slips = torch.linspace(-MAX_SLIP, MAX_SLIP, SLIPS)[:, None]
-        multiples, sidebands = torch.tensor(LINES).T
+        """Each part's and slip's line heights in every band, the floors, and closeness to whole orders."""
         cage = orders[:, :1] / (orders[:, :1] + orders[:, 1:2])
-        spacing = torch.cat([torch.ones_like(cage), torch.ones_like(cage), cage], 1)[:, :, None, None]
-        nominal = orders[:, :, None, None] * multiples
-        # Sidebands move with an error in the speed but not with slip, so they move half as far.
-        places = nominal * (1 + slips) + spacing * sidebands * (1 + slips / 2)
-        turns = turns[:, None, None, None]
-        half_bins = ((places * turns).abs() * 2 + 0.5).floor()
-        half_bins = (half_bins * (half_bins < 2 * BINS - 2)).reshape(-1, 1, PARTS * SLIPS * len(LINES))
-        bins = (half_bins / 2).floor()
+        places = torch.cat([orders, cage], 1) @ self.line_orders + self.shaft_sidebands
+        half_bins = ((places * (2 * turns)).abs() + 0.5).floor()
+        half_bins = (half_bins * (half_bins < 2 * BINS - 2))[:, None]
+        bins = (half_bins * 0.5).floor()
 
         notched = spectrum * self.not_mains
         # The difference of two neighbours is the filter halfway between them.
         between = (notched[..., :-1] - notched[..., 1:]) * 0.5**0.5
         both = torch.cat([notched, between], -1)
-        real, imaginary = (both * both).unbind(2)
-        power = real + imaginary
-        # A mean of logarithms, which a few strong lines hardly raise.
-        floor = torch.log(power[..., :BINS] + (1 - self.not_mains + 1e-6)) * self.not_mains
-        floor = floor.reshape(-1, BANDS, BINS // FLOOR_BINS, FLOOR_BINS).mean(-1)
-        share = self.not_mains.reshape(1, 1, -1, FLOOR_BINS).mean(-1)
-        floor = functional.avg_pool1d(floor / share, 3, 1, 1, count_include_pad=False)
+        power = (both * both).sum(2)
+        # A mean of logarithms, which a few strong lines hardly raise. A notched bin adds that of 1.
+        floor = torch.log(power[..., :BINS] + torch.where(self.not_mains > 0, 1e-6, 1.0))
+        floor = floor.reshape(-1, BANDS, BINS // FLOOR_BINS, FLOOR_BINS).mean(-1) @ self.smoothing
 
-        lines = power.gather(2, (bins + (half_bins - 2 * bins) * BINS).long().expand(-1, BANDS, -1))
-        scale = torch.exp(-floor).gather(2, ((bins + 0.5) / FLOOR_BINS).long().expand(-1, BANDS, -1))
-        heights = torch.log(1 + 0.25 * lines * scale).reshape(-1, BANDS, PARTS * SLIPS, len(LINES))
+        lines = power.gather(2, (half_bins * BINS - bins * (2 * BINS - 1)).long().expand(-1, BANDS, -1))
+        blocks = (bins * (1 / FLOOR_BINS) + 0.5 / FLOOR_BINS).long().expand(-1, BANDS, -1)
+        scale = (0.25 * torch.exp(-floor)).gather(2, blocks)
+        heights = torch.log(1 + lines * scale).reshape(-1, BANDS, PARTS * SLIPS, len(LINES))
 
         # Shaft, magnetic and inverter lines sit on whole orders: exactly with a tach, nearly without.
-        comb, near = places[..., :COMB], nominal[..., :COMB]
-        context = [
-            torch.exp(-(((comb - comb.round()) * turns) ** 2)),
-            torch.exp(-(((near - near.round()) / (MAX_SLIP * near)) ** 2)),
-            slips.abs() / MAX_SLIP,
-            torch.log(turns.clamp(min=1) / 30),
-            torch.eye(PARTS)[:, None, :],
-        ]
-        blank = torch.zeros_like(comb[..., :1])
+        combs = orders @ self.comb_orders
+        misses = (combs - combs.round()) * (
+            turns * self.is_slipped + (1 - self.is_slipped) / (MAX_SLIP * combs)
+        )
+        closeness = torch.exp(-(misses * misses)).reshape(-1, PARTS * SLIPS, 2 * COMB)
         # Heights over the floor give a line's depth of modulation, and irregular impacts raise the floor.
-        floors = torch.stack([floor[..., :LOW_FLOORS].mean(-1), floor.mean(-1)], -1) - TYPICAL_FLOOR
-        return heights, floors, torch.cat([each + blank for each in context], -1).flatten(1, 2)
+        return heights, floor @ self.floor_means - TYPICAL_FLOOR, closeness
+
+    def _context(self, closeness: Tensor, turns: Tensor) -> Tensor:
+        """The layer's inputs are `closeness`, the slip, the speed and the part. Most are constant."""
+        weights = self.context.weight.T
+        constant = self.slip_sizes * weights[2 * COMB] + weights[-PARTS:].repeat_interleave(SLIPS, 0)
+        speed = torch.log(turns.clamp(min=1) / 30) * weights[2 * COMB + 1]
+        return closeness @ weights[: 2 * COMB] + (constant + self.context.bias) + speed[:, None]
+
+
+def _constants(not_mains: Tensor) -> dict[str, Tensor]:
+    """Matrices that stand for many small steps, each of which would cost a call in the exported graph."""
+    slips, parts = torch.linspace(-MAX_SLIP, MAX_SLIP, SLIPS)[:, None], torch.eye(PARTS)[..., None, None]
+    multiples, sidebands = torch.tensor(LINES).T
+    # Sidebands move with an error in the speed but not with slip, so they move half as far.
+    harmonics, spacings = parts * multiples * (1 + slips), parts * sidebands * (1 + slips / 2)
+    nominal = (parts * multiples).expand_as(harmonics)
+    blocks = torch.eye(BINS // FLOOR_BINS)
+    shares = not_mains.reshape(-1, FLOOR_BINS).mean(-1, keepdim=True)
+    return {
+        # From the parts' orders and the cage's to every line. The races' sidebands are the shaft's.
+        "line_orders": torch.cat([harmonics, spacings[-1:]]).flatten(1),
+        "shaft_sidebands": spacings[:-1].sum(0).flatten(),
+        "comb_orders": torch.cat([harmonics[..., :COMB], nominal[..., :COMB]], -1).flatten(1),
+        "is_slipped": (torch.arange(2 * COMB) < COMB).float().repeat(PARTS * SLIPS),
+        "slip_sizes": (slips.abs() / MAX_SLIP).repeat(PARTS, 1),
+        "smoothing": functional.avg_pool1d(blocks / shares, 3, 1, 1, count_include_pad=False),
+        "floor_means": torch.stack([blocks[:LOW_FLOORS].mean(0), blocks.mean(0)], 1),
+    }
