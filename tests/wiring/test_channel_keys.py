@@ -1,5 +1,8 @@
 """A channel's ratio, bearings and limits: from the configuration or the options, and through a capture."""
 
+from contextlib import closing
+from threading import Event
+
 import numpy as np
 import pytest
 
@@ -7,9 +10,11 @@ import bearingwatch
 from bearingwatch.core.bearings import find_bearing
 from bearingwatch.core.errors import UserError
 from bearingwatch.recordings.writer import RecordingWriter
-from bearingwatch.wiring.config import load_config
+from bearingwatch.wiring.config import BenchConfig, load_config
 from bearingwatch.wiring.options import RecordingOptions
+from bearingwatch.wiring.pipelines import build_pipeline
 from bearingwatch.wiring.recordings import open_all
+from bearingwatch.wiring.sources import synthetic_feed
 from tests.support.signals import Rig
 
 BENCH = """
@@ -73,3 +78,15 @@ def test_mistakes_are_named(tmp_path, right, wrong, message):
     (config := tmp_path / "bench.toml").write_text(BENCH.replace(right, wrong))
     with pytest.raises(UserError, match=message):
         load_config(config)
+
+
+def synthetic_result(name):
+    config = BenchConfig.model_validate({"channels": [{"name": name, "danger_rms_g": 0.001}]})
+    with closing(synthetic_feed(config, None, 0).source.stream(Event())) as blocks:
+        return next(build_pipeline(config, []).run(blocks)).results[0]
+
+
+def test_the_synthetic_bench_takes_a_channels_limits_and_refuses_those_of_one_that_it_lacks():
+    assert synthetic_result("drive_end").level_severity == "danger"
+    with pytest.raises(UserError, match=r"spindle has limits.*It has drive_end"):
+        synthetic_result("spindle")

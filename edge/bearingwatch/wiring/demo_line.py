@@ -20,10 +20,10 @@ from bearingwatch.service.workers import Role, Worker
 from bearingwatch.wiring.config import BenchConfig
 from bearingwatch.wiring.pipelines import build_pipeline, configured_context
 from bearingwatch.wiring.sources import Feed
+from bearingwatch.wiring.synthetic import synthetic_source
 from bearingwatch_simulator.synthetic import (
     Scenario,
     SyntheticBench,
-    SyntheticSource,
     line_motor,
     load_scenario,
     production_line,
@@ -53,7 +53,7 @@ def line_feed(config: BenchConfig, scenario: Path | None, pace: float) -> Feed:
         raise UserError(f"{scenario}: a line's scenario needs duration_s, the length of a test")
     own_type = MotorType(pole_pairs=motor_type.motor.pole_pairs)
     config = config.model_copy(update={"motor_types": {TYPE_NAME: own_type} | config.motor_types})
-    bench = SyntheticSource(_at_rest(motor_type), pace)
+    bench = synthetic_source(config, _at_rest(motor_type), pace)
     sequencer = partial(_worker, config, bench, motor_type)
     return Feed(
         bench, config, configured_context(config), pace, bench, lambda _: bench.truth(), None, sequencer

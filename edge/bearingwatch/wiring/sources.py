@@ -80,7 +80,8 @@ def replay_feed(
 
 
 def synthetic_feed(config: BenchConfig, scenario: Path | None, pace: float) -> Feed:
-    from bearingwatch_simulator.synthetic import SyntheticSource, load_scenario
+    from bearingwatch.wiring.synthetic import synthetic_source
+    from bearingwatch_simulator.synthetic import load_scenario
 
     if scenario is None:
         own = {"ca_cnn": DEMO_MODEL} | config.models.own
@@ -89,6 +90,6 @@ def synthetic_feed(config: BenchConfig, scenario: Path | None, pace: float) -> F
     machine = config.machine.model_copy(
         update={"pole_pairs": config.machine.pole_pairs or loaded.motor.pole_pairs}
     )
-    config, bench = config.model_copy(update={"machine": machine}), SyntheticSource(loaded, pace)
+    config, bench = config.model_copy(update={"machine": machine}), synthetic_source(config, loaded, pace)
     source = with_speed(bench, config.speed)
     return Feed(source, config, configured_context(config), pace, bench, lambda _: bench.truth())
