@@ -10,7 +10,7 @@ from bearingwatch.dsp.orders import TOP_OF_GRID
 from bearingwatch.dsp.rows import evenly, overlapping
 from bearingwatch.dsp.shaft import Shaft
 
-BLOCK_CELLS = 16
+BLOCK_CELLS = 16  # fewer take more products, and more multiply more zeros
 USUAL_TOP_ORDER = 5.5  # a small ball bearing's inner race, for a channel whose bearing is not known
 
 

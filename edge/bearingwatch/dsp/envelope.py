@@ -139,9 +139,8 @@ def _band_powers(white: NDArray[np.complex64], tier: _Tier, length: int, filled:
 def _swing(power: Signal, rate_hz: float) -> Signal:
     """In place: the compressed power, faded at the ends and wherever those ring."""
     mean, edge = means(power), max(1, round(TRANSIENT_S * rate_hz))
-    ringing = (np.minimum(means(power[..., :edge]), means(power[..., -edge:])) > TRANSIENT_POWER * mean)[
-        ..., 0
-    ]
+    ends = np.minimum(means(power[..., :edge]), means(power[..., -edge:]))
+    ringing = (ends > TRANSIENT_POWER * mean)[..., 0]
     envelope = _over_knee(power, mean)
     fade_edges(envelope, round(2 * FADE_S * rate_hz))
     if ringing.any():

@@ -35,7 +35,7 @@ class Resampler:
     def push(self, samples: Signal, last: bool = False, spectrum: Spectrum | None = None) -> Signal:
         """The output that is ready, shaped (channels, n). With `last`, all that is still held too.
 
-        With the `spectrum` of these samples, it gives the same for a third of the work.
+        With the `spectrum` of these samples, it gives the same for a fraction of the work.
         """
         if self._from_hz == self._to_hz:
             return samples
