@@ -1,4 +1,4 @@
-"""Puts the CA-CNN's three inner convolutions into 8-bit integers, which halves their cost."""
+"""Puts the CA-CNN's four convolutions into 8-bit integers, which halves their cost."""
 
 import logging
 from pathlib import Path
@@ -27,15 +27,15 @@ def quantised(graph: onnx.ModelProto, calibration: Examples) -> onnx.ModelProto:
     runtime()
     from onnxruntime.quantization import QuantType, quantize_static
 
-    # The first stays in float: the signal in g spans more than 8 bits hold.
-    _, *inner = (node for node in graph.graph.node if node.op_type == "Conv" and "convolutions" in node.name)
-    results = {node.output[0] for node in inner}
+    # A quiet bearing spans few steps of the input, so this suits only a network trained with added noise.
+    convolutions = [node for node in graph.graph.node if node.op_type == "Conv"]
+    results = {node.output[0] for node in convolutions}
     rectifiers = [node for node in graph.graph.node if node.op_type == "Relu" and node.input[0] in results]
     rectified = {node.output[0] for node in rectifiers}
     pools = [
         node
         for node in graph.graph.node
-        if node.op_type == "GlobalAveragePool" and node.input[0] in rectified
+        if node.op_type in ("GlobalAveragePool", "MaxPool") and node.input[0] in rectified
     ]
     logging.disable(logging.WARNING)  # it advises a preparation that the exporter has already done
     try:
@@ -44,7 +44,7 @@ def quantised(graph: onnx.ModelProto, calibration: Examples) -> onnx.ModelProto:
                 graph,
                 Path(folder, "int8.onnx"),
                 _Batches(calibration),
-                nodes_to_quantize=[node.name for node in inner + rectifiers + pools],
+                nodes_to_quantize=[node.name for node in convolutions + rectifiers + pools],
                 activation_type=QuantType.QUInt8,
                 per_channel=True,
                 reduce_range=True,  # with 7-bit weights no sum saturates on processors without VNNI

@@ -48,8 +48,6 @@ def _open_session(onnxruntime: Any, path: Path) -> Any:
 class Prediction:
     """What a model gives for a batch of frames."""
 
-    """A model's outputs for a batch of frames."""
-
     probabilities: Signal  # (frames, classes)
     applicable: NDArray[np.bool_]  # (frames,)
 
