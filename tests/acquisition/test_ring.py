@@ -14,8 +14,8 @@ INFO = StreamInfo("synthetic", 100.0, (Channel("a"), Channel("b")))
 
 
 def counting(start, count, info=INFO):
-    """Each sample is its own index, and every seventh has a speed reading."""
-    samples = np.tile(np.arange(start, start + count, dtype=np.float32), (info.rows, 1))
+    """Each sample is its own index plus half its row's, and every seventh has a speed reading."""
+    samples = np.float32(np.arange(start, start + count) + np.arange(info.rows)[:, None] / 2)
     readings = tuple(SpeedReading(at, 1.0) for at in range(start, start + count) if at % 7 == 0)
     return Block(info, start, samples, start / info.sample_rate_hz, readings)
 
@@ -50,6 +50,24 @@ def test_every_sample_comes_out_intact_or_is_counted_in_a_gap(steps):
     for item in (held, *drain(ring)) if not isinstance(held, Block) else (check(held), *drain(ring)):
         check(item)
     assert (read, lost, ring.fill) == (written, ring.samples_lost, 0)
+
+
+def test_a_reader_that_keeps_up_uses_only_the_beginning_of_the_buffer():
+    ring = Ring(INFO, 3)
+    places = set()
+    for n in range(40):
+        ring.put(counting(10 * n, 10))
+        samples = ring.get(0).samples
+        assert samples.flags.c_contiguous and ring.get(0) is None
+        places.add(samples.ctypes.data)
+    assert len(places) == 1
+
+
+def test_a_bench_of_256_channels_may_fall_seven_seconds_behind():
+    info = StreamInfo("synthetic", 102_400.0, tuple(Channel(f"c{n}") for n in range(256)))
+    ring = Ring(info, 10)
+    ring.put(Block(info, 0, np.zeros((256, 1024), np.float32), 0.0))
+    assert 0.01 / ring.fill > 7
 
 
 def test_an_overrun_drops_the_newest_blocks_as_one_gap():

@@ -1,4 +1,4 @@
-"""When the models rest, for a ring buffer of three seconds as a large bench has."""
+"""When the models rest, for the shortest ring buffer, of three seconds."""
 
 from types import SimpleNamespace
 

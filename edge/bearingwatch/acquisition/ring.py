@@ -8,7 +8,8 @@ import numpy as np
 
 from bearingwatch.core.stream import Block, Gap, Signal, StreamInfo
 
-MAX_BYTES = 256 * 2**20
+# Until its evidence settles, a channel is judged in every window. 256 of them may then fall seconds behind.
+MAX_BYTES = 768 * 2**20
 MIN_SECONDS = 3.0  # a window is analysed in one go while the next two arrive
 OVERRUN = "The buffer overran, because analysis stalled."
 SKIPPED = "The backlog was skipped, because analysis cannot keep up."
@@ -17,7 +18,8 @@ SKIPPED = "The backlog was skipped, because analysis cannot keep up."
 class Ring:
     """A ring buffer of blocks, for one writer and one reader.
 
-    When it is full the newest block is dropped, and becomes a counted gap.
+    When it is full the newest block is dropped, and becomes a counted gap. Whenever it is empty it starts
+    again at its beginning, so a reader that keeps up leaves most of its memory untouched.
     """
 
     def __init__(self, info: StreamInfo, seconds: float) -> None:
@@ -49,18 +51,20 @@ class Ring:
             if (item.info.rows, item.info.sample_rate_hz) != self._shape:
                 self._allocate(item.info)
             count = item.samples.shape[1]
-            if count > self._samples.shape[1] // 2:
-                self._samples, self._next = np.empty((item.info.rows, 2 * count), np.float32), 0
-            share = count / self._samples.shape[1]
+            if count > len(self._samples) // 2:
+                self._samples, self._next = np.empty((2 * count, item.info.rows), np.float32), 0
+            share = count / len(self._samples)
             if not self._changed.wait_for(lambda: self._used + share <= 1 + 1e-9, wait_s or 0):
                 if wait_s is None:
                     self._append_gap(Gap(OVERRUN, lost=count))
                 return False
+            if not self._used:
+                self._next = 0
             self._used += share
         # Outside the lock: only this thread writes, and the space is already reserved.
         pieces = self._copy(item)
         with self._changed:
-            self._items.extend((piece, piece.samples.shape[1] / self._samples.shape[1]) for piece in pieces)
+            self._items.extend((piece, piece.samples.shape[1] / len(self._samples)) for piece in pieces)
             self._changed.notify_all()
         return True
 
@@ -97,16 +101,16 @@ class Ring:
         self._shape = info.rows, info.sample_rate_hz
         affordable_s = MAX_BYTES / (4 * info.rows * info.sample_rate_hz)
         capacity = round(max(MIN_SECONDS, min(self._seconds, affordable_s)) * info.sample_rate_hz)
-        self._samples, self._next = np.empty((info.rows, capacity), np.float32), 0
+        self._samples, self._next = np.empty((capacity, info.rows), np.float32), 0
 
     def _copy(self, block: Block) -> list[Block]:
-        """The block as it lies in the buffer: in two pieces where it wraps."""
-        capacity, count, pieces = self._samples.shape[1], block.samples.shape[1], []
+        """The block as it lies in the buffer: in one contiguous piece, or in two where it wraps."""
+        capacity, count, pieces = len(self._samples), block.samples.shape[1], []
         cut = min(count, capacity - self._next)
         for begin, end in ((0, cut), (cut, count)):
             if begin == end:
                 continue
-            samples = self._samples[:, self._next : self._next + end - begin]
+            samples = self._samples[self._next : self._next + end - begin].reshape(-1, end - begin)
             samples[:] = block.samples[:, begin:end]
             self._next = (self._next + end - begin) % capacity
             readings = tuple(
