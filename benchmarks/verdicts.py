@@ -86,9 +86,10 @@ def stored_tests(folder: Path, broker_url: str) -> None:
         print(f"start-up: {time.monotonic() - began:.2f} s")
         return service
 
-    with start("--pace", 5) as service:
-        wait_for(lambda: all(f"is {each}." in service.log for each in ("pass", "fail")), 300)
-    test_id = fill(folder / "bench-1-sim" / "synthetic")
+    state = folder / "bench-1-sim" / "synthetic"
+    with start("--pace", 5):  # it ends with a kill, and a verdict is logged before it is stored
+        wait_for(lambda: {"pass", "fail"} <= {each.verdict for each in MotorTestReader(state).records()}, 300)
+    test_id = fill(state)
     with start() as service:
         for name, path in PATHS.items():
             times_s = []
