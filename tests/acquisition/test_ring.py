@@ -25,9 +25,12 @@ def drain(ring):
         yield replace(item, samples=item.samples.copy()) if isinstance(item, Block) else item
 
 
-@given(st.lists(st.one_of(st.integers(1, 400), st.sampled_from(["get", "get", "skip"])), max_size=80))
-def test_every_sample_comes_out_intact_or_is_counted_in_a_gap(steps):
-    ring, written, read, lost, held = Ring(INFO, 3), 0, 0, 0, None
+@given(
+    st.lists(st.one_of(st.integers(1, 400), st.sampled_from(["get", "get", "skip"])), max_size=80),
+    st.sampled_from([3, 5, 10]),
+)
+def test_every_sample_comes_out_intact_or_is_counted_in_a_gap(steps, seconds):
+    ring, written, read, lost, held = Ring(INFO, seconds), 0, 0, 0, None
 
     def check(item):
         nonlocal read, lost
@@ -52,22 +55,21 @@ def test_every_sample_comes_out_intact_or_is_counted_in_a_gap(steps):
     assert (read, lost, ring.fill) == (written, ring.samples_lost, 0)
 
 
-def test_a_reader_that_keeps_up_uses_only_the_beginning_of_the_buffer():
-    ring = Ring(INFO, 3)
-    places = set()
+def test_memory_for_the_whole_capacity_is_taken_only_by_a_backlog():
+    ring = Ring(INFO, 10)
     for n in range(40):
-        ring.put(counting(10 * n, 10))
-        samples = ring.get(0).samples
-        assert samples.flags.c_contiguous and ring.get(0) is None
-        places.add(samples.ctypes.data)
-    assert len(places) == 1
+        ring.put(counting(100 * n, 100))
+        assert ring.get(0).samples.base.shape == (2, 300)
+    assert all(ring.put(counting(100 * n, 100)) for n in range(40, 49))
+    blocks = list(drain(ring))
+    np.testing.assert_array_equal(np.hstack([each.samples for each in blocks]), counting(4000, 900).samples)
 
 
-def test_a_bench_of_256_channels_may_fall_seven_seconds_behind():
+def test_a_bench_of_256_channels_may_fall_as_far_behind_as_a_small_one():
     info = StreamInfo("synthetic", 102_400.0, tuple(Channel(f"c{n}") for n in range(256)))
     ring = Ring(info, 10)
     ring.put(Block(info, 0, np.zeros((256, 1024), np.float32), 0.0))
-    assert 0.01 / ring.fill > 7
+    assert ring.fill == 0.01 / 10
 
 
 def test_an_overrun_drops_the_newest_blocks_as_one_gap():

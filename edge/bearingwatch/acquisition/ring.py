@@ -8,8 +8,7 @@ import numpy as np
 
 from bearingwatch.core.stream import Block, Gap, Signal, StreamInfo
 
-# Until its evidence settles, a channel is judged in every window. 256 of them may then fall seconds behind.
-MAX_BYTES = 768 * 2**20
+MAX_BYTES = 2**30
 MIN_SECONDS = 3.0  # a window is analysed in one go while the next two arrive
 OVERRUN = "The buffer overran, because analysis stalled."
 SKIPPED = "The backlog was skipped, because analysis cannot keep up."
@@ -18,8 +17,8 @@ SKIPPED = "The backlog was skipped, because analysis cannot keep up."
 class Ring:
     """A ring buffer of blocks, for one writer and one reader.
 
-    When it is full the newest block is dropped, and becomes a counted gap. Whenever it is empty it starts
-    again at its beginning, so a reader that keeps up leaves most of its memory untouched.
+    It takes memory for `MIN_SECONDS` until a backlog needs its whole capacity. When that is full the newest
+    block is dropped, and becomes a counted gap.
     """
 
     def __init__(self, info: StreamInfo, seconds: float) -> None:
@@ -31,6 +30,7 @@ class Ring:
         self.closed = False
         self.samples_lost = 0
         self._samples: Signal
+        self._capacity: int  # in samples
         self._allocate(info)
 
     @property
@@ -51,20 +51,21 @@ class Ring:
             if (item.info.rows, item.info.sample_rate_hz) != self._shape:
                 self._allocate(item.info)
             count = item.samples.shape[1]
-            if count > len(self._samples) // 2:
-                self._samples, self._next = np.empty((2 * count, item.info.rows), np.float32), 0
-            share = count / len(self._samples)
+            if count > self._capacity // 2:
+                self._capacity = 2 * count
+                self._begin_array(self._capacity)
+            share = count / self._capacity
             if not self._changed.wait_for(lambda: self._used + share <= 1 + 1e-9, wait_s or 0):
                 if wait_s is None:
                     self._append_gap(Gap(OVERRUN, lost=count))
                 return False
-            if not self._used:
-                self._next = 0
             self._used += share
+            if round(self._used * self._capacity) > self._samples.shape[1]:
+                self._begin_array(self._capacity)
         # Outside the lock: only this thread writes, and the space is already reserved.
         pieces = self._copy(item)
         with self._changed:
-            self._items.extend((piece, piece.samples.shape[1] / len(self._samples)) for piece in pieces)
+            self._items.extend((piece, piece.samples.shape[1] / self._capacity) for piece in pieces)
             self._changed.notify_all()
         return True
 
@@ -97,22 +98,25 @@ class Ring:
             self._changed.notify_all()
 
     def _allocate(self, info: StreamInfo) -> None:
-        # Blocks that still wait keep the old array alive.
         self._shape = info.rows, info.sample_rate_hz
         affordable_s = MAX_BYTES / (4 * info.rows * info.sample_rate_hz)
-        capacity = round(max(MIN_SECONDS, min(self._seconds, affordable_s)) * info.sample_rate_hz)
-        self._samples, self._next = np.empty((capacity, info.rows), np.float32), 0
+        self._capacity = round(max(MIN_SECONDS, min(self._seconds, affordable_s)) * info.sample_rate_hz)
+        self._begin_array(round(MIN_SECONDS * info.sample_rate_hz))
+
+    def _begin_array(self, length: int) -> None:
+        """Blocks that still wait keep the old one alive."""
+        self._samples, self._next = np.empty((self._shape[0], length), np.float32), 0
 
     def _copy(self, block: Block) -> list[Block]:
-        """The block as it lies in the buffer: in one contiguous piece, or in two where it wraps."""
-        capacity, count, pieces = len(self._samples), block.samples.shape[1], []
-        cut = min(count, capacity - self._next)
+        """The block as it lies in the buffer: in two pieces where it wraps."""
+        length, count, pieces = self._samples.shape[1], block.samples.shape[1], []
+        cut = min(count, length - self._next)
         for begin, end in ((0, cut), (cut, count)):
             if begin == end:
                 continue
-            samples = self._samples[self._next : self._next + end - begin].reshape(-1, end - begin)
+            samples = self._samples[:, self._next : self._next + end - begin]
             samples[:] = block.samples[:, begin:end]
-            self._next = (self._next + end - begin) % capacity
+            self._next = (self._next + end - begin) % length
             readings = tuple(
                 each
                 for each in block.readings
