@@ -10,14 +10,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bearingwatch.core.findings import Finding
 from bearingwatch.core.messages import now
 from bearingwatch.core.stream import Gap
 from bearingwatch.outputs.sparkplug import payload
+from bearingwatch.outputs.sparkplug.metrics import result_metrics
 from bearingwatch.outputs.sparkplug.node import BD_SEQ_KEY, EdgeNode
 from bearingwatch.outputs.sparkplug.payload import DataType, Metric, decode_writes, encode
 from bearingwatch_simulator.testing import Mosquitto, Subscriber, wait_for
 from tests.conftest import ROOT
 from tests.support.services import STRONG_FAULT, Scripted, alarm, bench, running
+from tests.support.views import analysis_of
 
 pytestmark = pytest.mark.usefixtures("quick_status")
 
@@ -93,6 +96,18 @@ def born(tmp_path, mosquitto, host, source=None, **options):
     with running(source or bench(), tmp_path, mosquitto, sparkplug=PLANT, **options) as view:
         host.wait_for("NBIRTH", {}, births + 1)
         yield view
+
+
+@pytest.mark.parametrize(("name", "kind"), [("machine", "auxiliary"), ("level", "level")])
+def test_a_limit_that_was_not_checked_is_null_unless_it_has_a_finding(name, kind):
+    faulty = analysis_of(["de"]).results[0]
+
+    def findings(*found):
+        result = faulty.model_copy(update={"unchecked": {name: "No reading."}, "findings": found})
+        return {each.name: each.value for each in result_metrics(result) if each.name.startswith("Findings/")}
+
+    assert {key: value for key, value in findings().items() if value != 0} == {f"Findings/{kind}": None}
+    assert findings(Finding(kind=kind, alarm=name, reason="High."))[f"Findings/{kind}"] == 1
 
 
 def test_it_is_off_by_default(tmp_path, mosquitto, subscriber, host):

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import reduce
 from typing import Any, NamedTuple, get_args
 
-from bearingwatch.core.findings import FindingKind
+from bearingwatch.core.findings import LEVEL_ALARM, MACHINE_ALARM, FindingKind
 from bearingwatch.core.messages import Alarm, Event, Record, SensorCause, Status
 from bearingwatch.core.motor_test import MotorTestRecord
 from bearingwatch.core.results import Result
@@ -116,6 +116,8 @@ ALARM = [
 ]
 # Their alarms appear when they first occur, and each new metric costs a rebirth. `sensor` covers them.
 _SENSOR_CAUSES = get_args(SensorCause)
+# The kind of finding that is not ruled out while an alarm's limit cannot be checked.
+_LIMIT_KINDS: dict[str, FindingKind] = {MACHINE_ALARM: "auxiliary", LEVEL_ALARM: "level"}
 
 
 def metrics_of(rows: Iterable[Row], message: object, time: datetime, folder: str = "") -> Iterator[Metric]:
@@ -145,8 +147,9 @@ def result_metrics(result: Result) -> Iterator[Metric]:
     worst = {
         each.kind: each.severity for each in sorted(result.findings, key=lambda f: severity_rank(f.severity))
     }
-    absent = None if result.condition == "not_assessed" else SEVERITY_CODES["ok"]
+    unchecked = {kind for alarm, kind in _LIMIT_KINDS.items() if alarm in result.unchecked}
     for kind in get_args(FindingKind):
+        absent = None if result.condition == "not_assessed" or kind in unchecked else SEVERITY_CODES["ok"]
         yield Metric(
             f"Findings/{kind}", INT64, SEVERITY_CODES[worst[kind]] if kind in worst else absent, result.time
         )
