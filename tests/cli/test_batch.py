@@ -21,6 +21,7 @@ from bearingwatch.wiring.checkpoint import Checkpoint
 from bearingwatch.wiring.jobs import BatchFile
 from bearingwatch.wiring.options import RecordingOptions
 from bearingwatch_simulator.testing.cluster import LoopbackCluster
+from tests.reports.test_motor_test import headline
 from tests.support.jobs import Brittle
 from tests.support.recordings import RATE, RPM, outer_race
 
@@ -130,6 +131,24 @@ def test_judge_writes_its_records_and_keeps_its_exit_status_when_it_resumes():
     assert [
         (row["motor_id"], row["verdict"]) for row in table("tracks.parquet") if row["order"] == 24
     ] == verdicts
+
+
+@pytest.mark.parametrize(("command", "status"), [("judge", 3), ("analyze", 0)])
+def test_the_report_of_a_resumed_run_says_what_it_leaves_out(command, status):
+    def run(*arguments):
+        options = [*map(str, BEARING), "--units", "g", "-o", "t.csv", "--resume"]
+        return CliRunner().invoke(app, [command, *arguments, *options], catch_exceptions=False)
+
+    for name, fault_g in {"bad": 1, "good": 0}.items():
+        soundfile.write(f"{name}.wav", outer_race(6.0, fault_g=fault_g), RATE, "FLOAT")
+    run("bad.wav")
+    resumed = run("bad.wav", "good.wav", "--report", "r.html")
+    page = Path("r.html").read_text("utf-8")
+    assert resumed.exit_code == status and headline(page)[0] != "ok"
+    assert "1 file of an earlier run is not in this report. See the table" in page
+    if command == "judge":
+        assert "1 pass, 0 fail, 0 invalid, besides the 1 of an earlier run" in resumed.stderr
+    assert "r.html was not written" in run("bad.wav", "good.wav", "--report", "r.html").stderr
 
 
 def test_a_table_overwrites_nothing_of_worth():

@@ -16,7 +16,7 @@ from bearingwatch.pipeline.motor_test.detail import Curve
 from bearingwatch.pipeline.motor_test.run import MotorTestPlan, MotorTestRun
 from bearingwatch.reports.motor_test import motor_test_report, motor_tests_report
 from bearingwatch.reports.track_figures import campbell_figures, curve_figure
-from tests.support.views import analysis_of
+from tests.support.views import STOPPED, analysis_of
 
 CELLS = [40, 41, 60, 61]  # two held speeds, and nothing between them
 
@@ -61,6 +61,13 @@ def test_ten_motors_are_ten_lines_and_no_time_series(judged):
 def test_a_file_that_was_not_judged_keeps_a_report_from_passing(judged):
     report = motor_tests_report([motor(judged, "a", "pass")], ["b.wav: it is cut short"])
     assert headline(report) == ("warning", "1 pass, 1 not judged")
+
+
+def test_a_channel_that_was_not_assessed_has_no_healthy_row(judged):
+    (channel,) = judged.channels
+    unassessed = channel.model_copy(update={"result": channel.result.model_copy(update=STOPPED)})
+    test = motor(judged, "a", "invalid").model_copy(update={"channels": [unassessed]})
+    assert '<tr class="unknown"><td>de<' in motor_test_report(test.record, test)
 
 
 def test_a_record_whose_tracks_are_lost_still_has_a_report(judged):

@@ -58,6 +58,7 @@ class BatchCommand(Generic[T]):
         self.work = self._batch.work
         self.is_quiet = bool(batch.output) and len(self._files) > MOST_PRINTED
         self.problems: list[str] = []
+        self.kept = 0  # files that an earlier run did, whose values are not given again
         self.verdicts = Counter[Cell]()  # of the table's rows, with those kept from an earlier run
 
     def values(self, label: str, needs_all: bool = False) -> Iterator[T]:
@@ -69,6 +70,11 @@ class BatchCommand(Generic[T]):
             yield from self._tabulated(label, self._settings.output, self._tabulation, needs_all)
         else:
             yield from (value for _, value in self._run(label, self._files))
+
+    def say_unwritten(self, report: Path) -> None:
+        """With no values there is no report, and an older one must not be taken for it."""
+        if self.kept:
+            _say(f"{report} was not written: no file was done anew. Leave out --resume to report them all.")
 
     def exit_if_incomplete(self) -> None:
         if self.problems:
@@ -97,7 +103,8 @@ class BatchCommand(Generic[T]):
                     checkpoint.take_from(output)
                 done = checkpoint.fingerprints() if self._settings.resume or not needs_all else set()
                 left = [place for place, each in enumerate(fingerprints) if each not in done]
-                if kept := len(fingerprints) - len(left):
+                self.kept = len(fingerprints) - len(left)
+                if kept := self.kept:
                     _say(f"Resuming: {kept:,} of {len(fingerprints):,} files were done by an earlier run.")
                 for place, value in self._run(label, [self._files[each] for each in left]):
                     checkpoint.add(fingerprints[left[place]], tabulation.rows(value))

@@ -80,8 +80,10 @@ def analyze(
         print_results(results)
     if report and reports:
         analyst = cast(Analyst, command.work)
-        write_report(report, reports, command.problems, options, analyst.config, analyst.models)
+        write_report(report, reports, command.problems, options, analyst.config, analyst.models, command.kept)
         print(f"Wrote {report}", file=sys.stderr)
+    elif report:
+        command.say_unwritten(report)
     command.exit_if_incomplete()
 
 

@@ -67,7 +67,7 @@ def judge(
     for judged in command.values("Judging", needs_all=json or bool(report)):
         record = judged.record
         if report and judged.detail:
-            details.append(judged.detail.model_copy(update={"record": record}))
+            details.append(judged.detail)
         verdicts[record.verdict] += 1
         notes |= dict.fromkeys(record.notes)
         lines = [record.model_dump_json(ensure_ascii=True)] if json else map(printable, _lines(record))
@@ -76,16 +76,19 @@ def judge(
     if not json:
         for note in notes:
             print(f"note: {printable(note)}")
-        if verdicts.total() > 1:
-            print(
-                ", ".join(f"{verdicts[each]} {each}" for each in ("pass", "fail", "invalid")), file=sys.stderr
-            )
+        if verdicts.total() > 1 or (verdicts and command.kept):
+            tally = ", ".join(f"{verdicts[each]} {each}" for each in ("pass", "fail", "invalid"))
+            if command.kept:
+                tally += f", besides the {command.kept:,} of an earlier run in {batch.output}"
+            print(tally, file=sys.stderr)
     if report and details:
         from bearingwatch.reports.motor_test import motor_tests_report
         from bearingwatch.wiring.examine import save_report
 
-        save_report(report, motor_tests_report(details, command.problems))
+        save_report(report, motor_tests_report(details, command.problems, command.kept))
         print(f"Wrote {report}", file=sys.stderr)
+    elif report:
+        command.say_unwritten(report)
     command.exit_if_incomplete()
     given = {*verdicts, *command.verdicts}  # the table also has those of a run that was resumed
     raise typer.Exit(EXIT_FAILED if "fail" in given else EXIT_INVALID if "invalid" in given else 0)

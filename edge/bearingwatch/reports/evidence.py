@@ -17,8 +17,13 @@ WHY_NOT_MORE = " Why not more: "
 SIMULATED = "SIMULATED DATA. These results say nothing about a real bearing."
 
 
-def show_verdict(page: Page, concerns: Sequence[Concern], notes: Sequence[str]) -> None:
-    """`concerns` are worst first. Their `channel` says where, and may name a file too."""
+def show_verdict(
+    page: Page, concerns: Sequence[Concern], notes: Sequence[str], unassessed: int = 0, kept: int = 0
+) -> None:
+    """`concerns` are worst first. Their `channel` says where, and may name a file too.
+
+    Give the count of `unassessed` results if one concern stands for several. `kept` files are left out.
+    """
     worst, *others = concerns
     headline = worst.title
     if worst.severity in ALARMING:
@@ -26,8 +31,11 @@ def show_verdict(page: Page, concerns: Sequence[Concern], notes: Sequence[str]) 
     elif worst.severity == "unknown":
         headline = words("not_assessed")
         if any(each.severity == "ok" for each in others):
-            count = sum(each.severity == "unknown" for each in concerns)
+            count = unassessed or sum(each.severity == "unknown" for each in concerns)
             headline = f"{words('no_fault_found')}, but {count} not assessed"
+    severity = worst.severity
+    if kept and severity == "ok":
+        severity, headline = "unknown", f"{headline}, but {kept:,} not in this report"
     also = [
         f"{severity_label(each.severity)}: {each.title}" + (f" ({each.channel})" if each.channel else "")
         for each in others
@@ -36,7 +44,13 @@ def show_verdict(page: Page, concerns: Sequence[Concern], notes: Sequence[str]) 
     if len(also) > MAX_LISTED_CONCERNS:
         also[MAX_LISTED_CONCERNS:] = [f"and {len(also) - MAX_LISTED_CONCERNS:,} more"]
     notes = [each.removesuffix(f"{WHY_NOT_MORE}{worst.detail}") for each in notes]  # said just above
-    page.verdict(worst.severity, headline, [worst.detail, _next_step(worst), *notes], also)
+    page.verdict(severity, headline, [worst.detail, _next_step(worst), *notes, left_out(kept)], also)
+
+
+def left_out(kept: int) -> str:
+    """For the files that a resumed run did not do again."""
+    files = "1 file of an earlier run is" if kept == 1 else f"{kept:,} files of an earlier run are"
+    return f"{files} not in this report. See the table that was written with it." if kept else ""
 
 
 def coverage(results: Sequence[RunResult]) -> str:

@@ -45,8 +45,9 @@ def files_report(
     names: Mapping[str, str],
     problems: Sequence[str],
     settings: Mapping[str, object],
+    kept: int = 0,
 ) -> str:
-    """`names` gives each file's short name."""
+    """`names` gives each file's short name. `kept` counts those that only an earlier run did."""
     results = [each.result for each in reports]
     page = Page(
         f"Bearing report: {names[results[0].file] if len(names) == 1 else f'{len(names)} recordings'}"
@@ -55,7 +56,7 @@ def files_report(
         which = f" ({', '.join(sorted(simulated))})" if len(simulated) < len(names) else ""
         page.paragraph(SIMULATED + which, "notice")
     notes = [coverage(results), *[f"In all: {tally(results)}."] * (len(results) > 1)]
-    show_verdict(page, _concerns(results, names, problems), notes)
+    show_verdict(page, file_concerns(results, names, problems), notes, kept=kept)
     if problems:
         page.heading("Files that were not analysed")
         for problem in problems:
@@ -78,7 +79,7 @@ def files_report(
     return page.finish(settings)
 
 
-def _concerns(
+def file_concerns(
     results: Sequence[FileResult], names: Mapping[str, str], problems: Sequence[str]
 ) -> list[Concern]:
     """A file that could not be read counts as one that was not assessed."""

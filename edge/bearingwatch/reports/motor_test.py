@@ -14,6 +14,7 @@ from bearingwatch.reports.evidence import (
     MAX_PLOTTED_CHANNELS,
     SIMULATED,
     acceleration_unit,
+    left_out,
     number,
     share,
     show_evidence,
@@ -68,22 +69,27 @@ def motor_test_report(
     return page.finish(_settings(test), plotly_url)
 
 
-def motor_tests_report(tests: Sequence[MotorTestDetail], problems: Sequence[str] = ()) -> str:
-    """Each test is a motor of its own. `problems` are the files that could not be judged."""
-    if len(tests) == 1 and not problems:
+def motor_tests_report(tests: Sequence[MotorTestDetail], problems: Sequence[str] = (), kept: int = 0) -> str:
+    """Each test is a motor of its own. `problems` are the files that could not be judged.
+
+    `kept` counts the files that only an earlier run judged.
+    """
+    if len(tests) == 1 and not problems and not kept:
         return motor_test_report(tests[0].record, tests[0])
     records = [each.record for each in tests]
-    page = Page(f"Report of {len(tests):,} tests")
+    page = Page(f"Report of {len(tests):,} {'test' if len(tests) == 1 else 'tests'}")
     if any(each.source == "synthetic" for each in records):
         page.paragraph(SIMULATED, "notice")
     counts = Counter(each.verdict for each in records)
     tally = [f"{counts[each]:,} {each}" for each in SEVERITIES if counts[each]]
     tally += [f"{len(problems):,} not judged"] * bool(problems)
-    worst = "fail" if counts["fail"] else "invalid" if counts["invalid"] or problems else "pass"
+    tally += [f"{kept:,} not in this report"] * bool(kept)
+    is_in_doubt = counts["invalid"] or problems or kept
+    worst: MotorVerdict = "fail" if counts["fail"] else "invalid" if is_in_doubt else "pass"
     subjects = Counter(subject for each in records for subject in _subjects(each))
     commonest = ", ".join(f"{subject} ({count})" for subject, count in subjects.most_common(6))
-    severity = next(each for verdict, each in SEVERITIES.items() if verdict == worst)
-    page.verdict(severity, ", ".join(tally), [commonest and f"Commonest reasons: {commonest}.", *problems])
+    sentences = [commonest and f"Commonest reasons: {commonest}.", *problems, left_out(kept)]
+    page.verdict(SEVERITIES[worst], ", ".join(tally), sentences)
     page.table(
         ("Motor", "Type", "Verdict", "Reasons", "Assessed", "File"),
         [
@@ -158,7 +164,7 @@ def _show_channels(page: Page, test: MotorTestDetail) -> None:
     page.table(
         ("Channel", "Reasons", "Bearing and findings", "Assessed", "RMS", "Kurtosis", "Velocity, mm/s"),
         [_channel_row(each, test.record) for each in channels],
-        [SEVERITIES[verdicts.get(each.result.channel, "pass")] for each in channels],
+        [_channel_severity(each, verdicts.get(each.result.channel)) for each in channels],
         f"All {len(channels)} channels" if len(channels) > MAX_PLOTTED_CHANNELS else "",
     )
     for channel in channels[:MAX_PLOTTED_CHANNELS]:
@@ -167,6 +173,13 @@ def _show_channels(page: Page, test: MotorTestDetail) -> None:
     if any(rpm for _, rpm in test.speeds):
         page.heading("Speed through the test")
         page.figures({"": speed_figure(test)}, columns=1)
+
+
+def _channel_severity(channel: ChannelDetail, verdict: MotorVerdict | None) -> Severity:
+    """`verdict` is that of its own causes. Having none does not make a channel assessed."""
+    if verdict:
+        return SEVERITIES[verdict]
+    return "unknown" if channel.result.severity == "unknown" else "ok"
 
 
 def _channel_row(channel: ChannelDetail, record: MotorTestRecord) -> tuple[object, ...]:

@@ -91,16 +91,17 @@ class Examination:
             log.warning("%s: breaks in time: %d. The signal is not joined across them.", recording.path, gaps)
 
     def channel_reports(self) -> list["ChannelReport"]:
+        return [self.channel_report(n) for n in range(len(self.results))]
+
+    def channel_report(self, channel: int) -> "ChannelReport":
         from bearingwatch.reports.figures import evidence_figures
         from bearingwatch.reports.files import ChannelReport
 
         when = datetime.fromtimestamp(self._start, UTC), self._recording.start_time is not None
-        return [
-            ChannelReport(
-                result, self._facts(n), *when, evidence_figures(self.summary.evidence(n), n), trend.points
-            )
-            for n, (result, trend) in enumerate(zip(self.results, self._trends, strict=True))
-        ]
+        figures = evidence_figures(self.summary.evidence(channel), channel)
+        return ChannelReport(
+            self.results[channel], self._facts(channel), *when, figures, self._trends[channel].points
+        )
 
     def _facts(self, channel: int) -> dict[str, str]:
         info, header, result = self._recording.info, self._recording.header, self.results[channel]
@@ -138,6 +139,7 @@ def write_report(
     options: RecordingOptions,
     config: BenchConfig,
     models: Sequence[Model],
+    kept: int = 0,
 ) -> None:
     from bearingwatch.reports.files import files_report
 
@@ -145,7 +147,7 @@ def write_report(
         short_names([each.result for each in findings]),
         report_settings(options, config, models),
     )
-    save_report(path, files_report(findings, names, problems, settings))
+    save_report(path, files_report(findings, names, problems, settings, kept))
 
 
 def report_settings(
