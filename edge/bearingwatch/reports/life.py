@@ -16,9 +16,19 @@ class ChannelLife:
     results: list[FileResult]
 
     @property
+    def running(self) -> list[FileResult]:
+        """Its results but for those of a stopped rig."""
+        return [each for each in self.results if each.unassessed_cause != "stopped"]
+
+    @property
     def wear(self) -> Wear | None:
-        """The last that is known."""
-        return next((each.wear for each in reversed(self.results) if each.wear), None)
+        """The last that is known. It is stale, and gives no forecast, if the rig may have run since."""
+        has_run = False
+        for result in reversed(self.results):
+            if wear := result.wear:
+                return wear.model_copy(update={"stale": True, "hours_to_limit": None}) if has_run else wear
+            has_run |= result.unassessed_cause != "stopped"
+        return None
 
     def milestones(self) -> dict[str, FileResult]:
         """The first snapshot of each kind, for those that it has reached, in the order of time."""

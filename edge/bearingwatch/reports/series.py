@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from bearingwatch.core.results import FileResult
-from bearingwatch.reports.concerns import result_concerns, worst_first
+from bearingwatch.pipeline.coverage import LEAST_ASSESSED_SHARE
 from bearingwatch.reports.evidence import (
     MAX_PLOTTED_CHANNELS,
     SIMULATED,
@@ -13,7 +13,7 @@ from bearingwatch.reports.evidence import (
     show_verdict,
 )
 from bearingwatch.reports.figures import trend_figure
-from bearingwatch.reports.files import ChannelReport
+from bearingwatch.reports.files import ChannelReport, file_concerns
 from bearingwatch.reports.life import ChannelLife, channel_lives
 from bearingwatch.reports.page import Page
 from bearingwatch.reports.trend import PlotPoint, tally
@@ -34,13 +34,12 @@ def series_report(
         page.paragraph(SIMULATED, "notice")
     # The latest of a channel's worst results, which has seen the most.
     worst = [max(reversed(life.results), key=_rank) for life in lives]
-    concerns = [
-        concern.model_copy(update={"channel": f"{result.channel} in {names[result.file]}"})
-        for result in worst
-        for concern in result_concerns(result)
-    ]
+    lapses = [lapse for life in lives if (lapse := _telling_lapse(life))]
+    unassessed = len(problems) + sum(
+        each.severity == "unknown" for life in lives for each in life.running or life.results
+    )
     notes = [f"In all: {tally(results)}.", f"{len(problems):,} could not be read." if problems else ""]
-    show_verdict(page, worst_first(concerns), notes)
+    show_verdict(page, file_concerns([*worst, *lapses], names, problems), notes, unassessed)
 
     for life in lives:
         page.paragraph(f"{life.channel}: {' '.join(life.sentences(names))}")
@@ -62,6 +61,15 @@ def _rank(result: FileResult) -> tuple[bool, bool, bool, bool]:
     """A snapshot of a stopped rig does not make a whole life unassessed."""
     severity = result.severity
     return severity == "danger", severity == "warning", severity == "ok", bool(result.faults)
+
+
+def _telling_lapse(life: ChannelLife) -> FileResult | None:
+    """The last snapshot that was not assessed, if the life ends so or too little of it was. Stops aside."""
+    running = life.running
+    lapses = [each for each in running if each.severity == "unknown"]
+    if lapses and (lapses[-1] is running[-1] or 1 - len(lapses) / len(running) < LEAST_ASSESSED_SHARE):
+        return lapses[-1]
+    return None
 
 
 def _show_trends(page: Page, lives: Sequence[ChannelLife], names: Mapping[str, str]) -> None:

@@ -100,7 +100,7 @@ class Series:
         from bearingwatch.reports.series import series_report
 
         shown = [
-            done.channel_reports()[index]
+            done.channel_report(index)
             for index, done in dict.fromkeys(
                 (index, done) for (index, why), done in self._evidence.items() if why not in ("ok", "unknown")
             )
