@@ -117,6 +117,38 @@ def test_wrong_calls_say_why(folder):
         analyze(folder, "--interval", 10)
 
 
+def masked_snapshots():
+    values = snapshots()[:8]
+    return np.ma.masked_array(values, np.random.default_rng(1).random(values.shape) < 0.98)
+
+
+@pytest.mark.parametrize("given", [lambda each: each, lambda each: [list(rows) for rows in each]])
+def test_masked_samples_are_not_judged(given):
+    results = api.analyze_series(given(masked_snapshots()), RATE_HZ, rpm=1500)
+    assert {each.condition for each in results} == {"not_assessed"}
+
+
+def test_masked_samples_are_not_learned(tmp_path):
+    with pytest.raises(UserError):
+        api.learn_baseline(masked_snapshots(), RATE_HZ, output=tmp_path / "baseline.json")
+    assert not (tmp_path / "baseline.json").exists()
+
+
+def test_a_row_that_is_named_as_a_current_is_no_bearing():
+    results = api.analyze_series(snapshots()[:2], RATE_HZ, names=["de", "current_a"], rpm=1500)
+    assert [each.channel for each in results] == ["de", "de"]
+
+
+@pytest.mark.parametrize(
+    "snapshot",
+    [snapshots()[0] > 0, masked_snapshots()[0] > 0, snapshots()[0] * 1j, snapshots()[:1], np.ones(1)],
+    ids=["booleans", "masked booleans", "complex", "three dimensions", "one sample"],
+)
+def test_a_snapshot_is_a_vector_or_a_matrix_of_real_numbers(snapshot):
+    with pytest.raises(UserError, match=r"array\[0\]: a snapshot must be"):
+        api.analyze_series([snapshot], RATE_HZ)
+
+
 def test_a_baseline_is_learned_from_snapshots_of_a_tenth_of_a_second(tmp_path):
     api.learn_baseline(snapshots()[:8], RATE_HZ, output=tmp_path / "baseline.json")
     states = [

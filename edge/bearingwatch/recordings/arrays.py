@@ -18,7 +18,11 @@ from bearingwatch.recordings.variables import by_rows
 
 
 def array_recording(
-    signal: ArrayLike, tach: ArrayLike | None, names: Sequence[str] | None, description: Description
+    signal: ArrayLike,
+    tach: ArrayLike | None,
+    names: Sequence[str] | None,
+    description: Description,
+    path: Path = Path("array"),
 ) -> Recording:
     rows = list(signal_rows(signal, "signal"))
     length = len(rows[0])
@@ -41,14 +45,21 @@ def array_recording(
         for start, stop in spans(length, len(wanted)):
             yield [rows[index][start:stop] for index in wanted]
 
-    return Recording(Path("array"), Contents(tuple(tracks), read, start_time=time.time()), description)
+    return Recording(path, Contents(tuple(tracks), read, start_time=time.time()), description)
+
+
+def as_array(values: ArrayLike, name: str) -> NDArray[Any]:
+    """A plain array, or a masked one if `values` or any of its rows has a mask."""
+    parts = values if isinstance(values, list | tuple) else [values]
+    is_masked = any(isinstance(each, np.ma.MaskedArray) for each in parts)
+    try:
+        return np.ma.asarray(values) if is_masked else np.asarray(values)
+    except ValueError as error:
+        raise UserError(f"the rows of {name} must be of one length") from error
 
 
 def signal_rows(values: ArrayLike, name: str) -> NDArray[Any]:
-    try:
-        array = np.asanyarray(values)
-    except ValueError as error:
-        raise UserError(f"the rows of {name} must be of one length") from error
+    array = as_array(values, name)
     if array.dtype.kind not in "fiub" or array.size < 2 or array.squeeze().ndim > 2:
         raise UserError(f"{name} must be a vector or a matrix of real numbers; for a file, use analyze_file")
     if isinstance(array, np.ma.MaskedArray):

@@ -40,6 +40,12 @@ def read_npz(path: Path) -> Contents:
     return contents_of(variables)
 
 
+def read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    """An .npy's shape, whether it is in Fortran order, and its type. The file is left at the first value."""
+    read = npy.read_array_header_1_0 if npy.read_magic(file)[0] == 1 else npy.read_array_header_2_0
+    return read(file)
+
+
 @contextmanager
 def _member(path: Path, name: str) -> Iterator[IO[bytes]]:
     with ZipFile(path) as archive, archive.open(name) as file:
@@ -48,7 +54,6 @@ def _member(path: Path, name: str) -> Iterator[IO[bytes]]:
 
 def _variables(name: str, opener: Opener, size: int) -> dict[str, Variable]:
     with opener() as file:
-        read_header = npy.read_array_header_1_0 if npy.read_magic(file)[0] == 1 else npy.read_array_header_2_0
         shape, fortran_order, dtype = read_header(file)
         if dtype.hasobject:
             return {}

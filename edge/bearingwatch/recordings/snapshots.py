@@ -1,9 +1,8 @@
 """A (snapshots, sensors, samples) array, as one recording for each snapshot."""
 
-import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from zipfile import ZipFile
 
 import numpy as np
@@ -11,11 +10,11 @@ from numpy.lib import format as npy
 from numpy.typing import ArrayLike, NDArray
 
 from bearingwatch.core.errors import UserError
-from bearingwatch.recordings.contents import MAX_TRACKS, Chunks, Contents, Track, spans
+from bearingwatch.recordings.arrays import array_recording, as_array
 from bearingwatch.recordings.description import Description
 from bearingwatch.recordings.formats import reading
+from bearingwatch.recordings.numpy_files import read_header
 from bearingwatch.recordings.recording import Recording
-from bearingwatch.recordings.variables import by_rows
 
 MAX_PACKED_BYTES = 1 << 31  # an .npz is unpacked whole; an .npy of any size is read as it is needed
 
@@ -54,28 +53,12 @@ def open_snapshot(
     """`snapshot` is one channel, or a matrix with time along its longer side. Its name is `series[place]`."""
     path = Path(f"{series}[{place}]")
     with reading(path):
-        return Recording(path, _contents(np.asarray(snapshot), names), description)
+        array = as_array(snapshot, "a snapshot")
+        if array.dtype.kind not in "fiu" or array.size < 2 or array.ndim > 2:
+            raise UserError("a snapshot must be a vector or a matrix of real numbers")
+        return array_recording(array, None, names, description, path)
 
 
-def _contents(snapshot: NDArray[Any], names: Sequence[str] | None) -> Contents:
-    if snapshot.dtype.kind not in "fiu" or snapshot.size < 2 or snapshot.ndim > 2:
-        raise UserError("a snapshot must be a vector or a matrix of real numbers")
-    rows = by_rows(snapshot)
-    if len(rows) > MAX_TRACKS:
-        raise UserError(f"it has more than {MAX_TRACKS} channels")
-    if names is not None and (isinstance(names, str) or len(names) != len(rows)):
-        raise UserError(f"names must be a list with one name for each of the {len(rows)} channels")
-    length = rows.shape[1]
-
-    def read(wanted: Sequence[int]) -> Chunks:
-        for start, stop in spans(length, len(wanted)):
-            yield [rows[index, start:stop] for index in wanted]
-
-    tracks = (Track(str(name), role="vibration", length=length) for name in names or [""] * len(rows))
-    return Contents(tuple(tracks), read, start_time=time.time())
-
-
-def _has_snapshots(file: Any) -> bool:
-    read_header = npy.read_array_header_1_0 if npy.read_magic(file)[0] == 1 else npy.read_array_header_2_0
+def _has_snapshots(file: IO[bytes]) -> bool:
     shape, _, dtype = read_header(file)
     return len(shape) == 3 and shape[0] > 1 and dtype.kind in "fiu"
