@@ -21,6 +21,7 @@ from bearingwatch.commissioning.sensors import check_auxiliaries, check_sensors,
 from bearingwatch.commissioning.trip import check_trip_settings
 from bearingwatch.core.errors import UserError
 from bearingwatch.core.stream import Block, Gap
+from bearingwatch.dsp.checks import CARD_FLAGS
 from bearingwatch.dsp.speed import SpeedTracker
 from bearingwatch.dsp.windows import Windower
 from bearingwatch.wiring.card import Card, driver_for, layout_of, open_card
@@ -117,7 +118,7 @@ def _check_acquisition(config: BenchConfig, seconds: int) -> Generator[Check, No
 
 
 def _check_flags(card: Card, config: BenchConfig) -> Check:
-    working = [each for each in ("open", "short", "overload") if each in card.detectable]
+    working = [each for each in CARD_FLAGS if each in card.detectable]
     fact = f"the card reports {', '.join(working) or 'none'}"
     if "open" in working and "short" not in working:
         fact += " (short needs IEPE on at every input, so a tach or auxiliary on this module hides it)"

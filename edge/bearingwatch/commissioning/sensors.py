@@ -14,8 +14,9 @@ from bearingwatch.acquisition.settings import (
 from bearingwatch.commissioning.checks import Check
 from bearingwatch.core.problems import WIDEN_THE_RANGE
 from bearingwatch.core.stream import Block, Signal
-from bearingwatch.dsp.checks import check_signals
+from bearingwatch.dsp.checks import CONVERTER_NOISE, check_signals
 from bearingwatch.dsp.shaft import Shaft
+from bearingwatch.dsp.speed import TACH_FAILED
 from bearingwatch.dsp.tach import PulseDetector
 
 HEADROOM = 0.5  # of the range: damage doubles the peaks at the least
@@ -27,7 +28,10 @@ def check_sensors(windows: Sequence[Block], turning: bool) -> Iterator[Check]:
     info, by_window = windows[0].info, [check_signals(window) for window in windows]
     for index, channel in enumerate(info.channels):
         signals = [each[index].with_shaft_turning() if turning else each[index] for each in by_window]
-        check = max(signals, key=lambda each: (bool(each.problems and each.unusable), bool(each.problems)))
+        check = max(
+            signals,
+            key=lambda each: (bool(each.problems and each.unusable), bool(each.problems), each.silent),
+        )
         subject, signal = f"sensor {channel.name}", _row(windows, index)
         if check.problems and check.unusable:
             advice = (
@@ -51,6 +55,10 @@ def check_sensors(windows: Sequence[Block], turning: bool) -> Iterator[Check]:
         if check.problems or share > HEADROOM:
             advice = "Damage would clip: raise range_g if the card allows, or use a less sensitive sensor."
             yield Check("warn", subject, fact + (", clipped" if check.problems else ""), advice)
+        elif 0 < (silent := sum(each.silent for each in signals)) < len(signals):
+            advice = "Unless the machine started or stopped meanwhile, check the cable and its connectors."
+            fact += f", but only the card's own noise in {silent} of {len(signals)} seconds"
+            yield Check("warn", subject, fact, advice)
         elif check.silent:
             advice = "Run doctor again while the shaft turns, to tell a quiet sensor from a dead one."
             yield Check("warn", subject, f"{fact}, which is only the card's own noise", advice)
@@ -75,11 +83,15 @@ def check_auxiliaries(windows: Sequence[Block], settings: Sequence[AuxiliarySett
         values = _row(windows, row)
         level = f"{values.std():.4g} {each.unit} RMS" if each.phase else f"{values.mean():.4g} {each.unit}"
         fact = f"{level}, from {values.min():.4g} to {values.max():.4g}"
-        if np.abs(values - each.offset).max() < 0.99 * each.range_v * abs(each.scale):
-            yield Check("ok", f"auxiliary {each.name}", fact)
+        subject, full_scale = f"auxiliary {each.name}", each.range_v * abs(each.scale)
+        empty = sum(window.samples[row].std() < CONVERTER_NOISE * full_scale for window in windows)
+        if not np.abs(values - each.offset).max() < 0.99 * full_scale:
+            yield Check("warn", subject, fact, "It reaches range_v: raise that, or divide the voltage down.")
+        elif each.phase and empty:
+            fact += f"; no current, only the card's own noise, in {empty} of {len(windows)} seconds"
+            yield Check("warn", subject, fact, "Check the clamp, or run doctor again under load.")
         else:
-            advice = "It reaches range_v: raise that, or divide the voltage down."
-            yield Check("warn", f"auxiliary {each.name}", fact, advice)
+            yield Check("ok", subject, fact)
 
 
 def check_speed(windows: Sequence[Block], shafts: Sequence[Shaft], settings: SpeedSettings) -> Check:
@@ -89,6 +101,12 @@ def check_speed(windows: Sequence[Block], shafts: Sequence[Shaft], settings: Spe
     if shaft.problem:
         fact, _, advice = shaft.problem.rpartition(": ")
         return Check("FAIL", "speed", fact, advice[0].upper() + advice[1:])
+    # The first window may end before the sensor's first reading.
+    missed = sum(each.state in ("lost", "stale") or each.problem == TACH_FAILED for each in shafts[1:])
+    if missed and shaft.state == "running":
+        fact = f"the speed comes and goes: the sensor gave none in {missed} of {len(shafts) - 1} seconds"
+        advice = "Check the sensor and its cable, then run doctor again while the shaft turns steadily."
+        return Check("warn", "speed", f"{fact} after the first", advice)
     if isinstance(settings, CurrentSpeed):
         return _check_current_speed(shaft)
     if isinstance(settings, AnalogSpeed):
