@@ -53,12 +53,14 @@ class TrackComparison:
             if found := reference(point):
                 self.expected_db[row], self._learned_db[row] = found.levels_db, found.limits_db
                 self._against = found.against
-        self.unmeasured: list[Limit] = []
+        self.unmeasured: list[Limit] = []  # not measured for most of the time in which they held
+        durations_s = np.array(track.durations_s)
         for limit in limits:
             if limit.order:
                 column, limit_db = order_column(limit.order), order_limit_db(limit, self._rpm)
                 self._set_db[:, column] = np.fmin(self._set_db[:, column], limit_db)
-                if np.isnan(limit_db + self.levels_db[:, column]).all():
+                holds, measured = ~np.isnan(limit_db), ~np.isnan(self.levels_db[:, column])
+                if durations_s[holds & measured].sum() <= durations_s[holds & ~measured].sum():
                     self.unmeasured.append(limit)
         self.limits_db = np.fmin(self._learned_db, self._set_db)
         self.excess_db = np.nan_to_num(self.levels_db - self.limits_db, nan=-np.inf)
