@@ -125,7 +125,7 @@ def masked_snapshots():
 @pytest.mark.parametrize("given", [lambda each: each, lambda each: [list(rows) for rows in each]])
 def test_masked_samples_are_not_judged(given):
     results = api.analyze_series(given(masked_snapshots()), RATE_HZ, rpm=1500)
-    assert {each.condition for each in results} == {"not_assessed"}
+    assert {(each.condition, *each.signal_problems) for each in results} == {("not_assessed", "nan")}
 
 
 def test_masked_samples_are_not_learned(tmp_path):
