@@ -18,7 +18,7 @@ from bearingwatch.core.findings import (
     UnassessedCause,
 )
 from bearingwatch.core.results import ModelOutput
-from bearingwatch.core.severity import Severity, severity_rank
+from bearingwatch.core.severity import Severity, severity_rank, worst
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def _weigh(assessments: Sequence[Assessment], unusable: Unassessed | None) -> Ve
     causes |= {each.alarm: _cause(each.alarm, findings, condition) for each in findings}
     return Verdict(
         condition,
-        _worst(findings),
+        worst(each.severity for each in findings),
         _reason(findings) + (f" {unusable.reason}" if unusable else ""),
         faults,
         [each for each in findings if isinstance(each, Finding)],
@@ -128,10 +128,11 @@ def _cause(alarm: str, findings: Sequence[Finding | PartFinding], condition: Con
     own = [each for each in findings if each.alarm == alarm]
     if alarm != BEARING_ALARM:
         kinds = tuple(dict.fromkeys(each.kind for each in own if isinstance(each, Finding)))
-        return AlarmCause(_worst(own), condition, _reason(own), kinds, _heard_from(own))
+        severity = worst(each.severity for each in own)
+        return AlarmCause(severity, condition, _reason(own), kinds, _heard_from(own))
     # The overall level says how far a bearing's damage has gone.
     levels = [each for each in findings if each.alarm == LEVEL_ALARM]
-    severity = _worst([*own, *levels])
+    severity = worst(each.severity for each in [*own, *levels])
     parts = tuple(fault.condition for fault in own[0].faults) if isinstance(own[0], PartFinding) else ()
     return AlarmCause(severity, condition, _reason([*own, *levels]), parts, _heard_from(own))
 
@@ -149,10 +150,6 @@ def _reason(findings: Sequence[Finding | PartFinding]) -> str:
     gravest = max(findings, key=lambda each: severity_rank(each.severity))
     reason = first.reason if gravest is first else f"{first.reason} {gravest.reason}"
     return f"Hears {first.heard_from}: {reason}" if first.heard_from else reason
-
-
-def _worst(findings: Sequence[Finding | PartFinding]) -> Severity:
-    return max((each.severity for each in findings), key=severity_rank)
 
 
 def _grounds(assessments: Sequence[Assessment]) -> str:
