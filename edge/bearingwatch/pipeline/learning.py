@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
+from dataclasses import dataclass, field
 
 from bearingwatch.core.errors import UserError
 from bearingwatch.core.results import Result, SourceKind
@@ -19,11 +20,45 @@ from bearingwatch.detectors.tracks.learned import LearnedTrack
 from bearingwatch.detectors.tracks.track import Track, TrackAverager
 from bearingwatch.pipeline.analysis import Analysis
 from bearingwatch.pipeline.class_sums import ClassSums
+from bearingwatch.pipeline.coverage import LEAST_ASSESSED_SHARE
+from bearingwatch.pipeline.summary import state_of
 
 SPEED_CLASS = 1.03  # ratio from one class to the next
 LOAD_CLASS = 1.1
 OCCASION_S = 600
 DEEP = 0.3  # depth of modulation that rolling contact does not reach; a baseline may mute only what is less
+
+
+@dataclass
+class _RunningTime:
+    """Seconds of one channel that were fit to learn from, and that were not. A stopped shaft is neither."""
+
+    usable_s: float = 0.0
+    unusable_s: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))  # by state
+    reasons: dict[str, str] = field(default_factory=dict)  # the latest of each state
+
+    def add(self, result: Result, is_usable: bool) -> None:
+        if is_usable:
+            self.usable_s += result.duration_s
+        elif result.speed_state != "stopped":
+            state = state_of(result)
+            self.unusable_s[state] += result.duration_s
+            self.reasons[state] = result.reason
+
+    def absorb(self, other: "_RunningTime") -> None:
+        self.usable_s += other.usable_s
+        self.reasons |= other.reasons
+        for state, duration_s in other.unusable_s.items():
+            self.unusable_s[state] += duration_s
+
+    @property
+    def share(self) -> float:
+        unusable_s = sum(self.unusable_s.values())
+        return self.usable_s / (self.usable_s + unusable_s) if unusable_s else 1.0
+
+    @property
+    def main_reason(self) -> str:
+        return self.reasons[max(self.unusable_s, key=lambda state: self.unusable_s[state])]
 
 
 class BaselineLearner:
@@ -36,6 +71,7 @@ class BaselineLearner:
         self._absorbed = defaultdict[str, list[Track]](list)  # one for each of the other learners
         self._faults = defaultdict[str, Counter[str]](Counter)
         self._skipped: dict[str, str] = {}
+        self._times = defaultdict[str, _RunningTime](_RunningTime)
         self._alarms = defaultdict[str, Sustained](Sustained)
         self._alarm_reasons: dict[str, str] = {}  # the latest of each channel
         self.refusal: str | None = None  # set once the machine has been in alarm; nothing is learned then
@@ -45,6 +81,8 @@ class BaselineLearner:
         self.motor_id: str | None = None
 
     def add(self, analysis: Analysis) -> None:
+        if self._names and not analysis.results[0].duration_s:
+            return  # it repeats the last window, with the models' last frames
         rate_hz = analysis.window.info.sample_rate_hz
         self._recordings += analysis.window.start == 0
         occasion = (self._recordings, int(analysis.window.start / rate_hz / OCCASION_S))
@@ -53,8 +91,10 @@ class BaselineLearner:
             self._names[name] = None
             self._source, self.motor_id = result.source, result.motor_id
             if self._is_in_alarm(result) or signature is None:
+                self._times[name].add(result, is_usable=False)
                 self._skipped[name] = result.reason
                 continue
+            self._times[name].add(result, is_usable=True)
             for each in tracks.points if (tracks := analysis.measured(index, OrderTracks)) else ():
                 if not self._has_track(name, each.rpm):
                     self._tracks[name].add(each)
@@ -81,6 +121,8 @@ class BaselineLearner:
         self._source, self.motor_id = other._source, other.motor_id
         for name, track in other.tracks.items():
             self._absorbed[name].append(track)
+        for name, time in other._times.items():
+            self._times[name].absorb(time)
         for name, faults in other._faults.items():
             self._faults[name] += faults
         for name, classes in other._classes.items():
@@ -115,25 +157,27 @@ class BaselineLearner:
             for name, classes in self._classes.items()
             if (rise_db := max(each.rise_db() for each in classes.values())) > TONE_MARGIN_DB
         ]
-        skipped = self._skipped.items()
-        return warnings + [
-            f"{name} was not learned. {why}" for name, why in skipped if name not in self._learned
+        learned, skipped = set(self._learned()), self._skipped.items()
+        warnings += [
+            f"{name} was usable for only {time.share:.0%} of its running time. {time.main_reason}"
+            for name, time in self._times.items()
+            if name in learned and time.share < LEAST_ASSESSED_SHARE
         ]
+        return warnings + [f"{name} was not learned. {why}" for name, why in skipped if name not in learned]
 
     def finish(self) -> Baseline:
+        names = self._learned()
         # A recording may be too short for anything to be sustained.
-        unlearned = (
-            _refusal(name, why) for name, why in self._alarm_reasons.items() if name not in self._learned
-        )
+        unlearned = (_refusal(name, why) for name, why in self._alarm_reasons.items() if name not in names)
         if refusal := self.refusal or next(unlearned, None):
             raise UserError(refusal)
-        if not self._learned:
+        if not names:
             raise UserError(
                 f"nothing could be learned. {next(iter(self._skipped.values()), 'No signal came.')}"
             )
         older = self._existing or Baseline(source=self._source, channels={})
         channels, tracks, own = dict(older.channels), dict(older.tracks), self.tracks
-        for name in self._learned:
+        for name in names:
             classes = self._classes.get(name, {}).values()
             channels[name] = [*channels.get(name, ()), *(each.finish() for each in classes)]
             if samples := [*self._absorbed.get(name, ()), *([own[name]] if name in own else ())]:
@@ -148,9 +192,9 @@ class BaselineLearner:
             tracks=tracks,
         )
 
-    @property
     def _learned(self) -> list[str]:
-        return [name for name in self._names if name in {*self._classes, *self._tracks, *self._absorbed}]
+        learned = {*self._classes, *self._tracks, *self._absorbed}
+        return [name for name in self._names if name in learned]
 
     def _has_track(self, channel: str, rpm: float) -> bool:
         track = self._existing.tracks.get(channel) if self._existing else None
