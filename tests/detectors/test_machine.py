@@ -7,6 +7,7 @@ import pytest
 
 from bearingwatch.core.bearings import find_bearing
 from bearingwatch.core.limits import Limits
+from bearingwatch.core.stream import Gap
 from bearingwatch.pipeline.learning import BaselineLearner
 from tests.support.signals import Rig, pipeline, results, verdict
 
@@ -169,3 +170,24 @@ def test_absolute_limits_hold_from_the_first_second(limits, severity):
 def test_with_a_nominal_speed_a_start_is_no_unbalance():
     rig = Rig(seconds=7)
     assert not any(map(kinds, results(motor(rig, {1: np.where(rig.time_s < 3, 0.0, 0.2)}))))
+
+
+def unbalanced(rpm, order_1=0.2):
+    """With a load that keeps its limit."""
+    block = motor(Rig(rpm, 6), {1: order_1}, tach=True, load=10)
+    load = replace(block.info.auxiliaries[0], limits=Limits(50, 60))
+    return replace(block, info=replace(block.info, auxiliaries=(load,)))
+
+
+@pytest.mark.parametrize("then", ["a dead sensor after a gap", "a speed that the baseline lacks"])
+def test_an_unbalance_is_not_cleared_by_what_cannot_judge_it(then):
+    stream = pipeline(learned(motor(Rig(seconds=4, seed=1), tach=True, load=10)))
+    first, repaired = unbalanced(1797), unbalanced(1797, HEALTHY[1])
+    assert stream.push(first)[-1].causes[0]["machine"]
+    blind = unbalanced(1797 if "dead" in then else 1200)
+    if "dead" in then:
+        blind.samples[0] = 0
+        stream.push(Gap("a break"))
+    analyses = stream.push(replace(blind, start=first.stop))
+    assert len(analyses) == 6 and all(each.causes[0].get("machine", "as it is") for each in analyses)
+    assert stream.push(replace(repaired, start=2 * first.stop))[-1].causes[0]["machine"] is None

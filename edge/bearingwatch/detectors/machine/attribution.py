@@ -15,12 +15,15 @@ def with_moved_findings(features: ChannelFeatures, own: Assessment | None) -> As
     if moved:
         as_machine = (each.model_copy(update={"alarm": MACHINE_ALARM}) for each in moved)
         return Assessment((*findings, *as_machine), replaces=moved)
-    comparisons = (each.published.get("baseline") for each in features.earlier)
-    if not own and any(
-        isinstance(each, BaselineComparison) and each.state == "matches" for each in comparisons
-    ):
+    if not own and baseline_state(features) == "matches":
         return Assessment()
     return own
+
+
+def baseline_state(features: ChannelFeatures) -> str | None:
+    """What the level detector's comparison of the bands gave."""
+    comparisons = (each.published.get("baseline") for each in features.earlier)
+    return next((each.state for each in comparisons if isinstance(each, BaselineComparison)), None)
 
 
 def _not_the_bearings(features: ChannelFeatures, is_loose: bool) -> tuple[Finding, ...]:
