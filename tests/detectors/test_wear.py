@@ -147,3 +147,12 @@ def test_the_classes_of_speed_and_load_are_bounded():
         for load in (-9, 3, 9):
             references.at(OperatingPoint(rpm, load), 10)
     assert len(references.classes) == MAX_CLASSES
+
+
+def test_wear_is_stale_while_the_tach_is_lost():
+    bench, rig = Bench(), Rig(1800, 10, RATE_HZ)
+    assert not bench.run(40)[-1].wear.stale
+    block = rig.block(rig.noise(0.5), tach=True)
+    block.samples[-1] = 0
+    result = bench.pipeline.push(replace(block, start=bench.start), bench.context)[-1].results[0]
+    assert (result.speed_state, result.wear.stale) == ("lost", True)

@@ -17,7 +17,7 @@ class Wear(Payload):
 
     stage: WearStage = Field(description="`growing` is a `warning`, and `severe` is `danger`")
     stale: bool = Field(
-        default=False, description="The sensor gives no usable signal, so stage and growth are the last known"
+        default=False, description="The signal or the speed is lost, so stage and growth are the last known"
     )
     growth_db: float = Field(description="The level over the unit's own after run-in, at this speed and load")
     limit_db: float = Field(description="The growth at which it is `severe`")

@@ -42,7 +42,7 @@ HELP = {
     "velocity_rms_meters_per_second": "RMS velocity, 10 to 1000 Hz",
     "velocity_order_meters_per_second": "RMS velocity at once and twice shaft speed",
     "wear_stage": "0 steady, 1 growing, 2 severe",
-    "wear_stale": "1 while the sensor gives no usable signal, so that stage and growth are the last known",
+    "wear_stale": "1 while the signal or the speed is lost, so that stage and growth are the last known",
     "wear_growth_db": "The level over the unit's own after run-in",
     "wear_limit_db": "The growth at which wear is severe",
     "wear_time_to_limit_seconds": "The `soonest` and `latest`. Absent unless the trend supports a forecast",

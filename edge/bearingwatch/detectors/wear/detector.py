@@ -56,6 +56,7 @@ class WearDetector(Detector):
                 self._see_snapshot(life, features, signature, level, context.at_s)
         else:
             self._see_window(life, features, signature, level)
+            return _assessment(life, stale=self._is_speed_lost(signature))
         return _assessment(life)
 
     def skip(self, features: ChannelFeatures) -> Assessment:
@@ -75,9 +76,8 @@ class WearDetector(Detector):
             life.interrupt()
             self._was_interrupted = False
         life.run(features.common.duration_s, point.rpm)
-        is_lost = self._speed_is_measured and not point.rpm
         is_ramp = point.rpm and point.fastest_rpm and point.fastest_rpm > FAST_RAMP * point.rpm
-        if is_lost or is_ramp or features.common.is_last:
+        if self._is_speed_lost(signature) or is_ramp or features.common.is_last:
             return
         reference = life.references.at(point, len(signature.levels_db))
         damaged = bool(_bearing_damage(features))
@@ -110,6 +110,9 @@ class WearDetector(Detector):
         if reference.best:
             life.add(Look(level.rise_db(reference.best), damaged, _shows_spall(features)), SNAPSHOTS)
 
+    def _is_speed_lost(self, signature: Signature) -> bool:
+        return self._speed_is_measured and not signature.point.rpm
+
     def _is_at_rest(self, features: ChannelFeatures) -> bool:
         """Or the sensor has come off. With no speed sensor, only the level shows a stop."""
         if any(each.rejects_signal for each in features.earlier):
@@ -131,8 +134,8 @@ def _stored() -> TypeAdapter[Life]:
     return TypeAdapter(Life)
 
 
-def _assessment(life: Life) -> Assessment:
-    wear = life.wear()
+def _assessment(life: Life, stale: bool = False) -> Assessment:
+    wear = life.wear(stale)
     if wear.stage == "steady" or life.is_in_doubt:
         return Assessment(published={"wear": wear})
     finding = Finding(
