@@ -63,6 +63,25 @@ def test_a_unit_that_was_mostly_unwatched_is_not_called_healthy(rig):
     assert {"sensor", "unwatched"} <= rig.active()
 
 
+def test_lost_samples_count_against_how_much_of_a_unit_was_judged(rig):
+    rig.play(5)
+    rig.lose(40)
+    rig.play(5)
+    (run,) = rig.view.units()
+    assert (run.condition, run.severity, run.assessed_share) == ("not_assessed", "unknown", 0.2)
+
+
+def test_a_units_last_test_comes_back_with_its_record(rig):
+    rig.do("begin_test", motor_id="A")
+    rig.play(5)
+    rig.lose(0.1)
+    rig.play(5)
+    rig.do("end_test")
+    rig.restart((rig.state / "units.sqlite").unlink)
+    run = rig.view.unit_record("A").run
+    assert (run.last_test.verdict, run.severity) == ("invalid", "unknown")
+
+
 def test_what_a_unit_has_shown_so_far_survives_a_swap_and_a_restart(rig):
     rig.play(15)
     rig.do("name_unit", motor_id="B")

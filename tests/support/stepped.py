@@ -79,6 +79,9 @@ class SteppedBench:
         self.play(seconds)
         return self.do("end_test").test
 
+    def lose(self, seconds):
+        self._items.put(Gap("the buffer overran", lost=round(seconds * self.info.sample_rate_hz)))
+
     def unplug(self):
         self._items.put(Gap("the card is unplugged", fault=True))
 

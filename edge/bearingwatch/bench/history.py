@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from bearingwatch.bench.consumer import AnalysisConsumer, NoSignal
 from bearingwatch.core.messages import Event
 from bearingwatch.core.results import Result
+from bearingwatch.core.stream import Gap, StreamInfo
 from bearingwatch.detectors.history import UnitHistory
 from bearingwatch.pipeline.analysis import Analysis
 from bearingwatch.pipeline.plots import channel_plots
@@ -17,13 +18,23 @@ from bearingwatch.storage.unit_record import Evidence, UnitState
 from bearingwatch.storage.units import WRITE_EVERY_S, UnitStore
 
 BETTER = 1.2  # only a score or a speed this much higher replaces the plots, so that few are written
+SAMPLES_LOST = "Samples were lost."
 
 
 class HistoryRecorder(AnalysisConsumer):
-    """Files each result and event under the unit that it names. `level_history` is the pipeline's."""
+    """Files each result and event under the unit that it names. The callables are the pipeline's."""
 
-    def __init__(self, trends: Trends, units: UnitStore, level_history: Callable[[], UnitHistory]) -> None:
+    def __init__(
+        self,
+        trends: Trends,
+        units: UnitStore,
+        level_history: Callable[[], UnitHistory],
+        not_assessed: Callable[[StreamInfo, str], list[Result]],
+    ) -> None:
         self._trends, self._units, self._level_history = trends, units, level_history
+        self._not_assessed = not_assessed
+        self._running: StreamInfo | None = None  # the unit's last window, unless its shaft was stopped
+        self._counted_s = 0.0  # since that window, by the clock; a gap then reports the same time as lost
         self._events: deque[Event] = deque()
         self._has_new_levels, self._levels_due = False, 0.0
 
@@ -33,11 +44,14 @@ class HistoryRecorder(AnalysisConsumer):
 
     def on_unit(self, motor_id: str | None, origin: str) -> None:
         self.on_end()
+        self._running = None
         with self._units.editing(motor_id):
             self._units.write_soon()
 
     def on_analysis(self, analysis: Analysis) -> None:
         self._trends.add(analysis.results)
+        is_stopped = analysis.results[0].speed_state == "stopped"
+        self._running, self._counted_s = None if is_stopped else analysis.window.info, 0.0
         with self._units.editing(analysis.results[0].motor_id) as state:
             state.sample_rate_hz = analysis.window.info.sample_rate_hz
             telling = [index for index, result in enumerate(analysis.results) if _add(state, result)]
@@ -53,9 +67,15 @@ class HistoryRecorder(AnalysisConsumer):
     def on_no_signal(self, no_signal: NoSignal) -> None:
         self._trends.add(no_signal.results)
         if not no_signal.is_starting:
-            with self._units.editing(no_signal.results[0].motor_id) as state:
-                for result in no_signal.results:
-                    state.add_result(result.model_copy(update={"duration_s": no_signal.duration_s}))
+            self._add_unassessed(no_signal.results, no_signal.duration_s)
+            self._counted_s += no_signal.duration_s
+
+    def on_gap(self, gap: Gap) -> None:
+        if info := self._running:
+            lost_s = gap.lost / info.sample_rate_hz
+            if lost_s > self._counted_s:
+                self._add_unassessed(self._not_assessed(info, SAMPLES_LOST), lost_s - self._counted_s)
+            self._counted_s = max(self._counted_s - lost_s, 0.0)
 
     def on_poll(self) -> None:
         while self._events:
@@ -67,6 +87,11 @@ class HistoryRecorder(AnalysisConsumer):
     def on_end(self) -> None:
         self.on_poll()
         self._store_levels()
+
+    def _add_unassessed(self, results: list[Result], duration_s: float) -> None:
+        with self._units.editing(results[0].motor_id) as state:
+            for result in results:
+                state.add_result(result.model_copy(update={"duration_s": duration_s}))
 
     def _store_levels(self) -> None:
         if self._has_new_levels:

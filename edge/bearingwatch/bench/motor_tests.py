@@ -12,7 +12,7 @@ from bearingwatch.bench.motor_types import MotorTypes
 from bearingwatch.bench.notices import Notices
 from bearingwatch.bench.unit import UnitUnderTest
 from bearingwatch.core.errors import UserError
-from bearingwatch.core.messages import LastTest, now
+from bearingwatch.core.messages import now
 from bearingwatch.core.motor_test import MotorTestProgress, MotorTestRecord
 from bearingwatch.core.results import SourceKind
 from bearingwatch.core.stream import Gap
@@ -190,9 +190,7 @@ class MotorTests(AnalysisConsumer):
         self.last = record
         self._journal.write([record], {TEST_KEY: None})
         with self._units.editing(record.motor_id) as state:
-            state.last_test = LastTest(
-                id=record.id, verdict=record.verdict, reason=next(iter(record.reasons), None)
-            )
+            state.add_test(record)
         self._units.write_soon()
         self._notices.info("test", describe_verdict(record))
 

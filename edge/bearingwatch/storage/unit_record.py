@@ -6,6 +6,7 @@ from datetime import datetime
 from pydantic import BaseModel, ConfigDict, Field
 
 from bearingwatch.core.messages import Event, LastTest, UnitRun, now
+from bearingwatch.core.motor_test import MotorTestRecord
 from bearingwatch.core.results import PARTS, Result, RunResult, SourceKind
 from bearingwatch.core.severity import ALARMING, Severity, severity_rank, worst
 from bearingwatch.detectors.history import UnitHistory
@@ -73,6 +74,11 @@ class UnitState(BaseModel):
         kept = self.worst_events.get(key)
         if event.active and (not kept or severity_rank(event.severity) > severity_rank(kept.severity)):
             self.worst_events[key] = event
+
+    def add_test(self, record: MotorTestRecord) -> None:
+        self.last_test = LastTest(
+            id=record.id, verdict=record.verdict, reason=next(iter(record.reasons), None)
+        )
 
     def run(self, results: list[RunResult]) -> UnitRun:
         """From the result of each of `summaries`."""

@@ -1,7 +1,10 @@
-"""Gives units their records back from trends and events: after an upgrade, or when units.sqlite is lost."""
+"""Gives units their records back from trends, events and tests: after an upgrade, or a lost units.sqlite."""
+
+from collections.abc import Iterable
 
 from bearingwatch.core.evidence import Envelope
 from bearingwatch.core.messages import TrendPoint
+from bearingwatch.core.motor_test import MotorTestRecord
 from bearingwatch.core.results import Result, SourceKind
 from bearingwatch.core.sustained import SUSTAINED_S
 from bearingwatch.storage.journal import Journal
@@ -12,7 +15,14 @@ STEP_S = 600  # the coarsest tier of the first release
 REASON = "This is the worst verdict in the unit's trend. No more was kept of that time."
 
 
-def recover_units(units: UnitStore, trends: Trends, journal: Journal, bench: str, source: SourceKind) -> None:
+def recover_units(
+    units: UnitStore,
+    trends: Trends,
+    journal: Journal,
+    tests: Iterable[MotorTestRecord],
+    bench: str,
+    source: SourceKind,
+) -> None:
     """A trend has each step's worst verdict, but not how long it held. So each is taken as sustained."""
     for event in journal.active_events():
         with units.editing(event.motor_id) as state:
@@ -24,6 +34,9 @@ def recover_units(units: UnitStore, trends: Trends, journal: Journal, bench: str
         with units.editing(motor_id) as state:
             state.add_result(_as_result(point, bench, source, motor_id, channel))
             state.first_seen = min(state.first_seen, point.time)
+    for record in tests:
+        with units.editing(record.motor_id) as state:
+            state.add_test(record)
     units.write_soon()
 
 

@@ -1,7 +1,6 @@
 """Builds the service around one source. Each part is handed what it uses, and starts no thread."""
 
 import threading
-import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -109,7 +108,7 @@ def build_service(
         throttle = Throttle(pace > 0, ring, [outputs.wait_for_room, bench.captures.wait_for_writer], problems)
         results = ResultPublisher(
             info,
-            lambda stream, reason: pipeline.not_assessed(stream, time.time(), reason, bench.unit.context),
+            bench.not_assessed,
             feed.read_truth,
             outputs.publish,
             stopwatch.time,

@@ -1,6 +1,7 @@
 """Builds the service's two lower groups of parts: its storage, and the bench's state on top of that."""
 
 import logging
+import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -28,6 +29,7 @@ from bearingwatch.bench.wear_captures import WearCaptures
 from bearingwatch.core.errors import UserError
 from bearingwatch.core.messages import Event, Notice, Publish, Trip
 from bearingwatch.core.motor_test import MotorTestRecord
+from bearingwatch.core.results import Result
 from bearingwatch.core.stream import StreamInfo
 from bearingwatch.pipeline.pipeline import Pipeline, Timer
 from bearingwatch.service.workers import Role, Worker
@@ -37,6 +39,7 @@ from bearingwatch.storage.captures import Captures
 from bearingwatch.storage.journal import MAX_NOTICES, Journal
 from bearingwatch.storage.motor_tests.reader import MotorTestReader
 from bearingwatch.storage.motor_tests.store import MotorTestStore
+from bearingwatch.storage.readout import Selection, motor_tests
 from bearingwatch.storage.state_folder import StateFolder
 from bearingwatch.storage.trends import Trends
 from bearingwatch.storage.trip_file import TripFile
@@ -65,8 +68,6 @@ class StorageParts:
         cleanup.callback(self.trends.release)
         self.units = UnitStore(folder.path, source)
         cleanup.callback(self.units.release)
-        if self.units.was_empty:
-            recover_units(self.units, self.trends, self.journal, config.bench, source)
         self.trip_file = TripFile(folder.path)
         self.baselines = BaselineStore(folder.path / "baselines", "unit")
         self.type_baselines = BaselineStore(folder.path / "motor-types", "type")
@@ -74,6 +75,9 @@ class StorageParts:
         self.problems = Problems(self.notices)
         self.tests = MotorTestStore(folder.path, self.journal, partial(self.notices.warn, "test"))
         cleanup.callback(self.tests.release)
+        if self.units.was_empty:
+            tests = motor_tests(folder.path, Selection())
+            recover_units(self.units, self.trends, self.journal, tests, config.bench, source)
         self.test_reader = MotorTestReader(folder.path)
         self.stores = self.journal, self.tests, self.trip_file, self.units, self.trends
         self.workers = [
@@ -121,7 +125,8 @@ class BenchParts:
             self.unit.motor_id,
             partial(_capture_alarm, self.captures),
         )
-        self.history = HistoryRecorder(storage.trends, storage.units, pipeline.history)
+        self._pipeline = pipeline
+        self.history = HistoryRecorder(storage.trends, storage.units, pipeline.history, self.not_assessed)
         events = EventPublisher(self.alarms, journal, storage.trip_file, publish, self.history.add_events)
         self.trip = TripLatch(_trip_at_start(feed, storage), lambda: self.unit.motor_id, events.publish_trip)
         if config.trip.enabled:
@@ -157,6 +162,10 @@ class BenchParts:
             notices,
         )
         self.type_learning = TypeLearning(self.types, storage.test_reader)
+
+    def not_assessed(self, info: StreamInfo, reason: str) -> list[Result]:
+        """For the present unit, now."""
+        return self._pipeline.not_assessed(info, time.time(), reason, self.unit.context)
 
     def handlers(
         self, consumers: Sequence[AnalysisConsumer], close_window: Callable[[], None]
