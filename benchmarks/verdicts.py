@@ -16,6 +16,7 @@ from uuid import uuid4
 
 from bearingwatch.storage.motor_tests.reader import MotorTestReader
 from bearingwatch.storage.motor_tests.tables import insert_detail, insert_record, pack_detail
+from bearingwatch.storage.readout import Selection, motor_test_details, motor_tests
 from bearingwatch_simulator.testing import Mosquitto, ServiceProcess, wait_for
 
 STORED = 100_000
@@ -60,7 +61,7 @@ def verdict_time(folder: Path, broker_url: str, channels: int, rate_hz: int) -> 
 def fill(state: Path) -> str:
     """With copies of the demo line's first tests, a tenth of them failures. Gives the middle one's id."""
     reader, chance = MotorTestReader(state), random.Random(1)
-    details = {each.record.verdict: each for each in reader.details()}
+    details = {each.record.verdict: each for each in motor_test_details(state, Selection())}
     print(f"one test's detail: {len(pack_detail(details['pass'])) / 1000:.0f} kB")
     with closing(sqlite3.connect(reader.path)) as db, db:
         for number in range(STORED):
@@ -88,7 +89,7 @@ def stored_tests(folder: Path, broker_url: str) -> None:
 
     state = folder / "bench-1-sim" / "synthetic"
     with start("--pace", 5):  # it ends with a kill, and a verdict is logged before it is stored
-        wait_for(lambda: {"pass", "fail"} <= {each.verdict for each in MotorTestReader(state).records()}, 300)
+        wait_for(lambda: {"pass", "fail"} <= {each.verdict for each in motor_tests(state, Selection())}, 300)
     test_id = fill(state)
     with start() as service:
         for name, path in PATHS.items():

@@ -64,6 +64,10 @@ class StreamInfo:
     pulses_per_rev: int = 1
 
     @property
+    def speed_is_measured(self) -> bool:
+        return self.speed_sensor not in ("none", "nominal")
+
+    @property
     def rows(self) -> int:
         return len(self.channels) + len(self.auxiliaries) + (self.speed_sensor == "pulses")
 

@@ -1,7 +1,7 @@
 """The contract of a detector: one channel's features in, findings out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pydantic import JsonValue
@@ -40,7 +40,6 @@ class Detector(ABC):
     """
 
     stage = "detectors"  # what its time is counted under
-    models_used: Collection[str] = ()  # the networks whose outputs it reads, which therefore never rest
 
     def __init__(self, watched: WatchedChannel) -> None:
         self.watched = watched

@@ -52,7 +52,7 @@ class LevelDetector(Detector):
     ) -> None:
         super().__init__(watched)
         self._machine, self._settings = machine, settings
-        self._speed_is_measured = watched.info.speed_sensor not in ("none", "nominal")
+        self._speed_is_measured = watched.info.speed_is_measured
         self._history = LevelHistory(watched.history.get(LEVELS_SHOWN), self._speed_is_measured)
         self._last_healthy = LevelHistory(watched.history.get(LEVELS_HEALTHY), self._speed_is_measured)
         self._last: Assessment | None = None

@@ -53,8 +53,7 @@ class ChannelGroup:
         ]
         # One list for each kind, with a detector for each channel.
         self._detectors = [[make(each) for each in watched] for make in detectors]
-        used = {name for kind in self._detectors for name in kind[0].models_used}
-        self._needed = [model for model in models if model.own or model.name in used]
+        self._needed = [model for model in models if model.own]
         self._networks, self._resting = ModelStage(models, self._own_info), False
 
     @property

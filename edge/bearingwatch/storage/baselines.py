@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from bearingwatch.core.files import write_whole
 from bearingwatch.detectors.levels.baseline import Baseline
-from bearingwatch.storage.state_folder import file_name, write_whole
+from bearingwatch.storage.state_folder import file_name
 
 
 class BaselineStore:

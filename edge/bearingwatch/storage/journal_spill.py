@@ -6,9 +6,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from bearingwatch.core.files import write_whole
 from bearingwatch.core.messages import Record
 from bearingwatch.storage.journal_file import Kind
-from bearingwatch.storage.state_folder import write_whole
 
 
 class _Contents(BaseModel):

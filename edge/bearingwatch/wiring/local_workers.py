@@ -9,6 +9,7 @@ from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from typing import Any, Generic
 
 from bearingwatch.core.errors import UserError
+from bearingwatch.wiring.cores import usable_cores
 from bearingwatch.wiring.jobs import BatchFile, FileOutcome, Job, T, Work, attempt
 from bearingwatch.wiring.options import RecordingOptions
 
@@ -19,9 +20,8 @@ MOST_WORKERS = 8  # each takes about 150 MB, and one disk feeds them all
 
 def workers_for(files: Sequence[BatchFile]) -> int:
     """As many as the work will pay for starting."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     size = sum(each.path.stat().st_size for each in files if os.path.isfile(each.path))  # noqa: PTH113 (never raises)
-    return min(cores, MOST_WORKERS, int((size + len(files) * BYTES_FOR_A_FILE) / BYTES_FOR_A_WORKER))
+    return min(usable_cores(), MOST_WORKERS, int((size + len(files) * BYTES_FOR_A_FILE) / BYTES_FOR_A_WORKER))
 
 
 class LocalWorkers(Generic[T]):

@@ -134,9 +134,7 @@ class BenchParts:
         else:
             publish([self.trip.state])
         self.trip_line = _trip_line(feed, self.trip)
-        rules = TripRules(
-            config.trip, self.trip, self.alarms, feed.source.info.speed_sensor not in ("none", "nominal")
-        )
+        rules = TripRules(config.trip, self.trip, self.alarms, feed.source.info.speed_is_measured)
         self.protection = Protection(
             self.alarms, self.trip, rules, self.captures, storage.captures, events, timer
         )

@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import os
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +11,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from bearingwatch.core.errors import UserError
+from bearingwatch.core.files import write_whole
 from bearingwatch.core.motor_type import Step
 from bearingwatch.core.results import SourceKind
 from bearingwatch.core.settings import describe_validation_error
@@ -95,12 +95,7 @@ class Baseline(_Stored):
 
     def save(self, path: Path) -> None:
         """An older file there stays whole until the new one is, through a power cut too."""
-        partial = path.with_name(path.name + ".part")
-        with partial.open("w", encoding="utf-8") as file:
-            file.write(self.to_text())
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+        write_whole(path, self.to_text())
 
     def reference(
         self, info: StreamInfo, index: int, point: OperatingPoint, motor_id: str | None = None

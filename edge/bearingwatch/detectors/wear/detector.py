@@ -39,7 +39,7 @@ class WearDetector(Detector):
         super().__init__(watched)
         stored = watched.history.get(HISTORY_NAME)
         self._life = _stored().validate_python(stored) if stored else None
-        self._speed_is_measured = watched.info.speed_sensor not in ("none", "nominal")
+        self._speed_is_measured = watched.info.speed_is_measured
         self._has_seen_snapshot = False
         self._was_interrupted = self._life is not None  # by a gap, a restart or a stop
 

@@ -217,7 +217,7 @@ class MotorTestRun:
         elif first.speed_state == "running":
             self._doubt = None
         is_running = first.speed_state == "running"
-        if info.speed_sensor in ("none", "nominal"):
+        if not info.speed_is_measured:
             # Only the signals say that it turns.
             is_running = first.speed_state != "stopped" and any(map(_shows_running, results))
         self._running_s += first.duration_s * is_running

@@ -49,14 +49,6 @@ class MotorTestReader:
         payload = self._payload("details", test_id)
         return unpack_detail(payload) if payload else None
 
-    def records(self, wanted: MotorTestFilter = EVERY_TEST) -> Iterator[MotorTestRecord]:
-        """Oldest first, one in memory at a time."""
-        return map(MotorTestRecord.model_validate_json, self._payloads("records", wanted))
-
-    def details(self, wanted: MotorTestFilter = EVERY_TEST) -> Iterator[MotorTestDetail]:
-        """Oldest first, one in memory at a time."""
-        return map(unpack_detail, self._payloads("details", wanted))
-
     def latest_of_motors(self, motor_type: str) -> Iterator[tuple[str, str]]:
         """The id and the verdict of each motor's last valid test, newest first."""
         query = """SELECT id, verdict, motor_id FROM tests NOT INDEXED
@@ -97,13 +89,6 @@ class MotorTestReader:
         query = f"SELECT payload FROM tests JOIN {table} USING (number) WHERE id = ?"
         with reading(self.path) as db:
             return next((payload for (payload,) in db.execute(query, [test_id])), None)
-
-    def _payloads(self, table: str, wanted: MotorTestFilter) -> Iterator[Any]:
-        where, values = _condition(wanted)
-        query = f"SELECT payload FROM {table} WHERE number IN (SELECT number FROM tests WHERE {where})"
-        if self.path.exists():  # the first release kept no tests
-            with reading(self.path) as db:
-                yield from (payload for (payload,) in db.execute(f"{query} ORDER BY number", values))
 
 
 def _condition(wanted: MotorTestFilter) -> tuple[str, list[object]]:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from bearingwatch.core.files import write_whole
 from bearingwatch.core.motor_test import MotorTestRecord, MotorVerdict
 from bearingwatch.pipeline.motor_test.detail import MotorTestDetail
 from bearingwatch.storage.database import open_database, opening
@@ -24,7 +25,6 @@ from bearingwatch.storage.motor_tests.tables import (
     pack_detail,
     unpack_detail,
 )
-from bearingwatch.storage.state_folder import write_whole
 
 RETRY_S = 1.0
 MAX_UNWRITTEN_BYTES = 64 * 2**20  # of details, held in memory while the disk refuses them
