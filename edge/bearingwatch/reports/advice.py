@@ -21,7 +21,10 @@ PROBLEMS = {
     "disk": ("Disk", "Free some space on this computer, and close other programs that use the state folder."),
     "overload": ("Overloaded", "Close other programs on this computer, or lower the sample rate."),
     "clock": ("Clock", "Check this computer's time synchronisation."),
-    "trip_line": ("Trip line", "Check the digital output module. Until then, do not rely on the trip."),
+    "trip_line": (
+        "Trip line",
+        "Check the accelerometers, and any digital output module. Until then, do not rely on the trip.",
+    ),
     "stage": ("Service failing", "Restart the service, and keep its log."),
     "baseline": ("Baseline", "Learn a new baseline on a healthy unit, or correct the configured one."),
 }

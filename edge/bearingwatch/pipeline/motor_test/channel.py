@@ -100,7 +100,11 @@ class ChannelTest:
             for limit in self._unmeasured(comparison):
                 where = " from {:.0f} to {:.0f} rpm".format(*limit.rpm_range) if limit.rpm_range else ""
                 what = f"order {limit.order:g}" if limit.order else "the overall level"
-                yield invalid("coverage", f"The type limits {what}{where}, and that was not measured.", name)
+                yield invalid(
+                    "coverage",
+                    f"The type limits {what}{where}, and that was not measured for most of the time.",
+                    name,
+                )
 
     def _unmeasured(self, comparison: TrackComparison | None) -> Sequence[Limit]:
         measured = {limit for limit, _ in self._highest}
